@@ -14,8 +14,8 @@ const CONTENTS: &[&str] = &[
     "LICENSE",
     "LICENSE-APACHE",
     "LICENSE-MIT",
-    "dist/redkite.conf",
-    "dist/redkite.service",
+    "crates/server/dist/redkite.conf",
+    "crates/server/dist/redkite.service",
     "docs",
 ];
 

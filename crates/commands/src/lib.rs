@@ -24,7 +24,6 @@
 mod args;
 mod db;
 mod error;
-pub mod glob;
 mod keys;
 mod spec;
 
@@ -46,6 +45,7 @@ mod string;
 mod throttle;
 
 use redkite_protocol::Reply;
+pub use redkite_protocol::glob;
 
 pub use args::{Args, Count, Cursor, FromArg, Keyword, Rest, Timeout, TimeoutMs};
 pub use db::*;

@@ -28,8 +28,11 @@
 //! The `leaderboard` example does the same at scale.
 
 pub mod intset;
+mod limits;
 pub mod quicklist;
 pub mod skiplist;
 pub mod stream;
 pub mod table;
 pub mod ziplist;
+
+pub use limits::Limits;

@@ -34,7 +34,6 @@ mod changes;
 mod client;
 mod clock;
 mod compaction;
-pub mod config;
 mod configure;
 mod databases;
 mod debug;
@@ -66,6 +65,7 @@ use dispatch::{Context, Origin};
 pub use engine::{Busy, Engine, StartError};
 pub use host::{Host, HostRun, Process, Status, Usage};
 pub use observe::info::Info;
+pub use redkite_config as config;
 pub use state::Core;
 
 /// The version of Redis that clients are told, since some of them choose features by it.

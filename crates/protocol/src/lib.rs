@@ -23,6 +23,7 @@
 #![forbid(unsafe_code)]
 
 mod batch;
+pub mod glob;
 mod number;
 mod parser;
 mod reader;

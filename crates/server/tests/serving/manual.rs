@@ -123,7 +123,7 @@ fn the_generated_pages_are_current() -> Result<()> {
 
 #[test]
 fn the_example_configuration_starts_the_server_with_its_suggestions_taken() -> Result<()> {
-    let example = fs::read_to_string(root().join("dist/redkite.conf"))?;
+    let example = fs::read_to_string(root().join("crates/server/dist/redkite.conf"))?;
     let needs_no_files = |line: &&str| !line.contains("tls-") && !line.contains("aclfile");
     let uncommented = example.lines().filter(needs_no_files).map(|line| {
         let setting = line.strip_prefix('#').filter(|rest| rest.starts_with(char::is_lowercase));

@@ -31,7 +31,7 @@ const fn because<const N: usize>(reason: &'static str, mut group: [Setting; N]) 
 }
 
 #[rustfmt::skip]
-pub(super) static INERT: &[&[Setting]] = &[
+pub(crate) static INERT: &[&[Setting]] = &[
     &because("large values are always freed in the background", [
         flag("lazyfree-lazy-eviction", "no"),
         flag("lazyfree-lazy-expire", "no"),

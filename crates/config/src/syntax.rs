@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use redkite_protocol::parse_i64;
 
 /// Reads and writes values of type `T`.
-pub(super) trait Syntax<T> {
+pub(crate) trait Syntax<T> {
     /// The words that the value may be, if there are only a few.
     const CHOICES: &'static [&'static str] = &[];
 
@@ -16,22 +16,22 @@ pub(super) trait Syntax<T> {
     fn show(&self, value: &T) -> Vec<u8>;
 }
 
-pub(super) const fn choices<T, S: Syntax<T>>(_: &S) -> &'static [&'static str] {
+pub(crate) const fn choices<T, S: Syntax<T>>(_: &S) -> &'static [&'static str] {
     S::CHOICES
 }
 
-pub(super) fn shown(value: impl Display) -> Vec<u8> {
+pub(crate) fn shown(value: impl Display) -> Vec<u8> {
     value.to_string().into_bytes()
 }
 
-pub(super) fn utf8(text: &[u8]) -> Result<&str, String> {
+pub(crate) fn utf8(text: &[u8]) -> Result<&str, String> {
     str::from_utf8(text).map_err(|_| "argument must be UTF-8 text".into())
 }
 
 /// The syntax of a type that only one kind of setting has.
-pub(super) struct Own;
+pub(crate) struct Own;
 
-pub(super) struct YesNo;
+pub(crate) struct YesNo;
 
 impl Syntax<bool> for YesNo {
     fn parse(&self, text: &[u8], _: Option<&bool>) -> Result<bool, String> {
@@ -48,7 +48,7 @@ impl Syntax<bool> for YesNo {
 }
 
 /// A whole number between two inclusive bounds.
-pub(super) struct Integer(pub i64, pub i64);
+pub(crate) struct Integer(pub i64, pub i64);
 
 impl Integer {
     fn check<T: TryFrom<i64>>(&self, value: i64) -> Result<T, String> {
@@ -69,7 +69,7 @@ impl<T: TryFrom<i64> + Display> Syntax<T> for Integer {
 }
 
 /// A whole number that is moved inside two bounds.
-pub(super) struct Clamped(pub u32, pub u32);
+pub(crate) struct Clamped(pub u32, pub u32);
 
 impl Syntax<u32> for Clamped {
     fn parse(&self, text: &[u8], _: Option<&u32>) -> Result<u32, String> {
@@ -83,9 +83,9 @@ impl Syntax<u32> for Clamped {
 }
 
 /// A number of bytes between two inclusive bounds, with an optional unit.
-pub(super) struct Memory(pub i64, pub i64);
+pub(crate) struct Memory(pub i64, pub i64);
 
-pub(super) fn parse_memory(text: &[u8]) -> Option<i64> {
+pub(crate) fn parse_memory(text: &[u8]) -> Option<i64> {
     let (digits, unit) = text.split_at(text.iter().take_while(|c| c.is_ascii_digit()).count());
     let unit = match &unit.to_ascii_lowercase()[..] {
         b"" | b"b" => 1,
@@ -111,7 +111,7 @@ impl<T: TryFrom<i64> + Display> Syntax<T> for Memory {
 }
 
 /// A file's permissions.
-pub(super) struct Octal;
+pub(crate) struct Octal;
 
 impl Syntax<u32> for Octal {
     fn parse(&self, text: &[u8], _: Option<&u32>) -> Result<u32, String> {
@@ -125,7 +125,7 @@ impl Syntax<u32> for Octal {
 }
 
 /// A host's name or address. In `CLUSTER NODES`, a space, comma or `@` would start a field.
-pub(super) struct HostName;
+pub(crate) struct HostName;
 
 impl Syntax<String> for HostName {
     fn parse(&self, text: &[u8], _: Option<&String>) -> Result<String, String> {
@@ -142,7 +142,7 @@ impl Syntax<String> for HostName {
 }
 
 /// Any text.
-pub(super) struct Text;
+pub(crate) struct Text;
 
 impl Syntax<Vec<u8>> for Text {
     fn parse(&self, text: &[u8], _: Option<&Vec<u8>>) -> Result<Vec<u8>, String> {
@@ -179,7 +179,7 @@ impl Syntax<PathBuf> for Text {
 }
 
 /// A name inside `dir`, with the error for anything else.
-pub(super) struct FileName(pub &'static str);
+pub(crate) struct FileName(pub &'static str);
 
 impl Syntax<String> for FileName {
     fn parse(&self, text: &[u8], _: Option<&String>) -> Result<String, String> {
@@ -194,7 +194,7 @@ impl Syntax<String> for FileName {
 }
 
 /// Words separated by white space.
-pub(super) struct Words;
+pub(crate) struct Words;
 
 impl Syntax<Vec<String>> for Words {
     fn parse(&self, text: &[u8], _: Option<&Vec<String>>) -> Result<Vec<String>, String> {
@@ -207,9 +207,9 @@ impl Syntax<Vec<String>> for Words {
 }
 
 /// One of a few words, each of which names a variant of an enum.
-pub(super) struct Choice;
+pub(crate) struct Choice;
 
-pub(super) fn not_one_of(words: &[&str]) -> String {
+pub(crate) fn not_one_of(words: &[&str]) -> String {
     format!("argument(s) must be one of the following: {}", words.join(", "))
 }
 
@@ -249,4 +249,4 @@ macro_rules! choice {
     };
 }
 
-pub(super) use choice;
+pub(crate) use choice;

@@ -7,25 +7,25 @@ use super::Config;
 #[derive(Clone, Copy, Debug)]
 pub struct Setting {
     /// The name, with underscores or hyphens between its words.
-    pub(super) key: &'static str,
-    pub(super) alias: Option<&'static str>,
-    pub(super) section: &'static str,
-    pub(super) doc: &'static str,
-    pub(super) default: &'static str,
-    pub(super) is_fixed: bool,
-    pub(super) is_protected: bool,
-    pub(super) is_secret: bool,
-    pub(super) is_hidden: bool,
+    pub(crate) key: &'static str,
+    pub(crate) alias: Option<&'static str>,
+    pub(crate) section: &'static str,
+    pub(crate) doc: &'static str,
+    pub(crate) default: &'static str,
+    pub(crate) is_fixed: bool,
+    pub(crate) is_protected: bool,
+    pub(crate) is_secret: bool,
+    pub(crate) is_hidden: bool,
     /// Whether the value is several words, which a file need not quote.
-    pub(super) is_list: bool,
-    pub(super) storage: Storage,
+    pub(crate) is_list: bool,
+    pub(crate) storage: Storage,
 }
 
 /// Checks the text of a value that has no field.
-pub(super) type Check = fn(&[u8]) -> Result<(), String>;
+pub(crate) type Check = fn(&[u8]) -> Result<(), String>;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Storage {
+pub(crate) enum Storage {
     Field {
         get: fn(&Config) -> Vec<u8>,
         set: fn(&mut Config, &[u8]) -> Result<(), String>,
@@ -38,7 +38,7 @@ pub(super) enum Storage {
 }
 
 impl Setting {
-    pub(super) const fn new(key: &'static str, default: &'static str, storage: Storage) -> Self {
+    pub(crate) const fn new(key: &'static str, default: &'static str, storage: Storage) -> Self {
         Self {
             key,
             alias: None,
@@ -54,31 +54,31 @@ impl Setting {
         }
     }
 
-    pub(super) const fn alias(self, alias: &'static str) -> Self {
+    pub(crate) const fn alias(self, alias: &'static str) -> Self {
         Self { alias: Some(alias), ..self }
     }
 
     /// Cannot change at run time.
-    pub(super) const fn fixed(self) -> Self {
+    pub(crate) const fn fixed(self) -> Self {
         Self { is_fixed: true, ..self }
     }
 
     /// Changes at run time only under `enable-protected-configs`.
-    pub(super) const fn protected(self) -> Self {
+    pub(crate) const fn protected(self) -> Self {
         Self { is_protected: true, ..self }
     }
 
     /// Never appears in a log or an error.
-    pub(super) const fn secret(self) -> Self {
+    pub(crate) const fn secret(self) -> Self {
         Self { is_secret: true, ..self }
     }
 
     /// `CONFIG GET` shows it only when asked by name.
-    pub(super) const fn hidden(self) -> Self {
+    pub(crate) const fn hidden(self) -> Self {
         Self { is_hidden: true, ..self }
     }
 
-    pub(super) const fn list(self) -> Self {
+    pub(crate) const fn list(self) -> Self {
         Self { is_list: true, ..self }
     }
 
@@ -112,14 +112,14 @@ impl Setting {
         self.is_secret
     }
 
-    pub(super) fn get(&self, config: &Config) -> Vec<u8> {
+    pub(crate) fn get(&self, config: &Config) -> Vec<u8> {
         match self.storage {
             Storage::Field { get, .. } => get(config),
             _ => config.inert.get(self.key).cloned().unwrap_or_else(|| self.default.into()),
         }
     }
 
-    pub(super) fn set(&self, config: &mut Config, text: &[u8]) -> Result<(), String> {
+    pub(crate) fn set(&self, config: &mut Config, text: &[u8]) -> Result<(), String> {
         match self.storage {
             Storage::Field { set, .. } => set(config, text),
             Storage::Inert(check) => {
@@ -155,9 +155,9 @@ macro_rules! settings {
             /// The `rename-command` lines.
             pub renamed_commands: Vec<super::RenamedCommand>,
             /// The values given to settings that have no effect.
-            pub(super) inert: std::collections::BTreeMap<&'static str, Vec<u8>>,
+            pub(crate) inert: std::collections::BTreeMap<&'static str, Vec<u8>>,
             /// The settings that an included file sets.
-            pub(super) included: std::collections::BTreeSet<&'static str>,
+            pub(crate) included: std::collections::BTreeSet<&'static str>,
         }
 
         impl Default for Config {
@@ -174,7 +174,7 @@ macro_rules! settings {
             }
         }
 
-        pub(super) static SETTINGS: &[Setting] = &[$($({
+        pub(crate) static SETTINGS: &[Setting] = &[$($({
             let storage = Storage::Field {
                 get: |config| $syntax.show(&config.$field),
                 set: |config, text| {
@@ -190,4 +190,4 @@ macro_rules! settings {
     };
 }
 
-pub(super) use settings;
+pub(crate) use settings;

@@ -1,14 +1,16 @@
 //! Settings: their declarations, the `redis.conf` format and the command line.
 //!
 //! ```
-//! use redkite_engine::config::Config;
+//! use redkite_config::Config;
 //!
 //! let mut config = Config::default();
 //! config.set("maxmemory", "1kb")?;
 //! assert_eq!(config.maxmemory, 1024);
 //! assert_eq!(config.get("lua-time-limit").unwrap(), b"5000");
-//! # Ok::<(), redkite_engine::config::SetError>(())
+//! # Ok::<(), redkite_config::SetError>(())
 //! ```
+
+#![forbid(unsafe_code)]
 
 mod declare;
 mod inert;
@@ -26,10 +28,10 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 pub use declare::Setting;
-pub(crate) use lines::lines;
+pub use lines::lines;
 pub use load::{Files, LoadError, Loader, RenamedCommand, UserLine};
-use redkite_commands::glob;
-use redkite_keyspace::Limits;
+use redkite_encodings::Limits;
+use redkite_protocol::glob;
 pub use reference::reference;
 pub use settings::Config;
 pub use values::{
