@@ -5,11 +5,11 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use redkite_harness::{Client, Server};
+use redkite_harness::{Client, Peer, Server, module_settings};
 
 use crate::options::{Contender, Mode, Options, selects};
 use crate::process::{self, Cores};
-use crate::report::{Metric, Results};
+use crate::report::{Metric, OURS, Results};
 
 /// A group of cases, with a table and a chart of its own.
 pub struct Measure {
@@ -140,6 +140,27 @@ impl Case<'_> {
     /// Starts every contender.
     pub fn start_all(&self, cores: Cores, settings: &[&str]) -> Result<Vec<Running>> {
         self.contenders.iter().map(|contender| contender.start(cores, settings)).collect()
+    }
+
+    /// Starts the contenders that have `module`: ours, and Redis if `REDKITE_MODULES` holds it.
+    pub fn start_with_module(
+        &self,
+        module: &str,
+        cores: Cores,
+        settings: &[&str],
+    ) -> Result<Vec<Running>> {
+        let (loads, mut servers) = (module_settings()?, Vec::new());
+        for contender in self.contenders {
+            let mut settings = settings.to_vec();
+            if contender.name == Peer::Redis.name() {
+                settings.extend(loads.iter().map(String::as_str));
+            }
+            let mut running = contender.start(cores, &settings)?;
+            if contender.name == OURS || running.client.has_module(module)? {
+                servers.push(running);
+            }
+        }
+        Ok(servers)
     }
 
     /// Gives each of `servers` a turn in each round. Each round starts one further on, so that

@@ -21,6 +21,15 @@ pub fn run(args: Arguments) -> Result<()> {
 /// Returns how many replies Redis itself does not repeat, which no server could be held to.
 fn record(file: &str) -> Result<usize> {
     let mut transcript: Transcript = fs::read_to_string(file)?.parse()?;
+    // Modules add commands and categories, which other transcripts must not see.
+    let needs_modules = transcript.modules().next().is_some();
+    let redis = || Live::on(start_redis(needs_modules)?);
+    for module in transcript.modules() {
+        if !start_redis(true)?.connect()?.has_module(module)? {
+            println!("{file}: skipped, as REDKITE_MODULES has no module {module}");
+            return Ok(0);
+        }
+    }
     for case in &mut transcript.cases {
         case.record(redis()?, redis()?)?;
     }
@@ -38,7 +47,8 @@ fn record(file: &str) -> Result<usize> {
     Ok(unsteady)
 }
 
-fn redis() -> Result<Live> {
+fn start_redis(with_modules: bool) -> Result<Server> {
+    let start = if with_modules { Server::start_with_modules } else { Server::start };
     // At this rate an expired key is found about as promptly as by the engine's test clock.
-    Live::on(Server::start(&Peer::Redis.server()?, &["--hz", "500"])?)
+    start(&Peer::Redis.server()?, &["--hz", "500"])
 }

@@ -1,13 +1,13 @@
-//! A Bloom filter of 10M items at 1% error, beside GET. The peers have none built in.
+//! A Bloom filter of 10M items at 1% error, beside GET. Redis takes part if it has its module.
 
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use redkite_harness::{Client, Value};
 
-use crate::case::{Case, Cases};
+use crate::case::{Case, Cases, Running};
 use crate::process::Cores;
-use crate::report::{Metric, OURS};
+use crate::report::Metric;
 use crate::workload::{GET, VALUE, Workload, load_strings};
 
 pub fn cases(cases: &mut Cases) {
@@ -25,9 +25,12 @@ fn count_yes(client: &mut Client, command: &str, items: Range<usize>) -> Result<
 }
 
 fn ten_million_items(case: &mut Case<'_>) -> Result<()> {
-    let Some(ours) = case.contenders.iter().find(|it| it.name == OURS) else { return Ok(()) };
+    let mut servers = case.start_with_module("bf", Cores::Server, &[])?;
+    servers.iter_mut().try_for_each(|running| measure(case, running))
+}
+
+fn measure(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
     let (items, keys) = (case.scaled(10_000_000), case.scaled(1_000_000));
-    let mut running = ours.start(Cores::Server, &[])?;
     load_strings(&mut running.client, 0..keys, VALUE)?;
     let trials = [
         ("BF.ADD seen item:__rand_int__", items),
@@ -42,9 +45,9 @@ fn ten_million_items(case: &mut Case<'_>) -> Result<()> {
                 Workload { keys, requests: case.scaled(1_280_000), ..Workload::new(command) };
             let name = command.split(' ').next().unwrap_or_default();
             case.record(
-                OURS,
+                &running.name,
                 Metric::lower(format!("{name} CPU"), "us"),
-                workload.run(&running, Cores::Client)?.cpu,
+                workload.run(running, Cores::Client)?.cpu,
             );
         }
     }
@@ -55,12 +58,12 @@ fn ten_million_items(case: &mut Case<'_>) -> Result<()> {
     let errors = count_yes(client, "BF.MEXISTS", items..items + keys)? as f64;
     let bytes = client.ok(["MEMORY", "USAGE", "seen"])?.integer()? as f64;
     case.record(
-        OURS,
+        &running.name,
         Metric::lower("memory per item", "bits").at_most(12.0),
         bytes * 8.0 / items as f64,
     );
     case.record(
-        OURS,
+        &running.name,
         Metric::lower("false positives", "%").at_most(1.0),
         errors * 100.0 / keys as f64,
     );

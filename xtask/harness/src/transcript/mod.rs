@@ -75,6 +75,14 @@ const RESP3_PREFIX: &str = "resp3 ";
 /// Stands for no reply at all in RESP3, where RESP2 has one.
 const NOTHING: &str = "(nothing)";
 
+impl Transcript {
+    /// The modules that Redis needs to record it, from a line `# modules: NAME ...` at its top.
+    pub fn modules(&self) -> impl Iterator<Item = &str> {
+        let lines = self.preamble.iter().filter_map(|line| line.strip_prefix("# modules:"));
+        lines.flat_map(str::split_whitespace)
+    }
+}
+
 impl Step {
     fn implied_resp3(&self) -> Vec<String> {
         let upgrade =

@@ -8,9 +8,12 @@ use fastrand::Rng;
 
 use super::Command;
 
+#[derive(Default)]
 pub struct Grammar {
     rules: BTreeMap<&'static str, Choice>,
     families: BTreeMap<&'static str, Choice>,
+    /// The module that Redis needs for a family, if any.
+    modules: BTreeMap<&'static str, &'static str>,
 }
 
 /// Alternatives, each with its weight.
@@ -31,11 +34,15 @@ enum Node {
 
 impl Grammar {
     pub fn parse(text: &'static str) -> Result<Self> {
-        let mut grammar = Self { rules: BTreeMap::new(), families: BTreeMap::new() };
+        let mut grammar = Self::default();
         let mut family = "";
         for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             let parse = |body| parse_choice(&mut tokens(body).peekable(), None).context(line);
             match line.split_once(' ') {
+                Some(("==", rest)) if let Some((name, module)) = rest.split_once(" needs ") => {
+                    family = name;
+                    grammar.modules.insert(name, module);
+                }
                 Some(("==", name)) => family = name,
                 Some((name, rest)) if rest.starts_with(":=") => {
                     grammar.rules.entry(name).or_default().extend(parse(&rest[2..])?);
@@ -48,6 +55,10 @@ impl Grammar {
 
     pub fn families(&self) -> Vec<&'static str> {
         self.families.keys().copied().collect()
+    }
+
+    pub fn module_of(&self, family: &str) -> Option<&'static str> {
+        self.modules.get(family).copied()
     }
 
     /// Draws from a family or a rule. `<clock>` stands for `clock`.

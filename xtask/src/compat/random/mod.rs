@@ -37,13 +37,24 @@ pub fn run(subject: &Subject, mut args: Arguments) -> Result<()> {
 
     let grammar = Grammar::parse(COMMANDS)?;
     let all = grammar.families();
-    let families = named.as_ref().map_or(all.clone(), |named| named.split(',').collect());
+    let mut families = named.as_ref().map_or(all.clone(), |named| named.split(',').collect());
     for family in &families {
         ensure!(all.contains(family), "there is no family `{family}`; choose from {all:?}");
     }
+    let mut pair = Pair::start(subject)?;
+    for family in families.clone() {
+        if let Some(module) = grammar.module_of(family)
+            && !pair.has_module(module)?
+        {
+            println!("# {family} is skipped, as REDKITE_MODULES has no module {module}");
+            families.retain(|&other| other != family);
+        }
+    }
+    if families.is_empty() {
+        return Ok(());
+    }
     let mut generator =
         Generator { grammar: &grammar, families: &families, rng: Rng::with_seed(seed) };
-    let mut pair = Pair::start(subject)?;
     let mut kinds = BTreeSet::new();
     let (start, mut sent, mut unrepeatable) = (Instant::now(), 0, 0);
     for setup in setups().into_iter().cycle() {
@@ -86,10 +97,11 @@ pub fn sample_sequences() -> Result<Vec<Vec<Command>>> {
     Ok(samples)
 }
 
-/// About `steps` commands of every family, none of which blocks.
+/// About `steps` commands of every family that needs no module, none of which blocks.
 pub fn random_commands(seed: u64, steps: usize) -> Result<Vec<Command>> {
     let grammar = Grammar::parse(COMMANDS)?;
-    let families = &grammar.families();
+    let families = &mut grammar.families();
+    families.retain(|family| grammar.module_of(family).is_none());
     let mut generator = Generator { grammar: &grammar, families, rng: Rng::with_seed(seed) };
     Ok((0..steps.div_ceil(50)).flat_map(|_| flatten(&generator.sequence(50))).collect())
 }

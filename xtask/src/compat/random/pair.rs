@@ -1,6 +1,7 @@
 //! Redis and the server under test, side by side.
 
 use std::mem::discriminant;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -40,8 +41,13 @@ pub struct Pair {
 
 impl Pair {
     pub fn start(subject: &Subject) -> Result<Self> {
-        let redis = Side::new(Server::start(&Peer::Redis.server()?, &[])?)?;
-        Ok(Self { redis, subject: Side::new(Server::start(&subject.program, &[])?)? })
+        let redis = Side::start(&Peer::Redis.server()?)?;
+        Ok(Self { redis, subject: Side::start(&subject.program)? })
+    }
+
+    /// Whether Redis has loaded this module.
+    pub fn has_module(&mut self, module: &str) -> Result<bool> {
+        self.redis.inspector.has_module(module)
     }
 
     /// Runs the steps on both, from empty, and returns the differences that can be trusted: the
@@ -103,7 +109,10 @@ struct Side {
 }
 
 impl Side {
-    fn new(server: Server) -> Result<Self> {
+    fn start(program: &Path) -> Result<Self> {
+        let is_redis = program == Peer::Redis.server()?;
+        let start = if is_redis { Server::start_with_modules } else { Server::start };
+        let server = start(program, &[])?;
         let (client, mut inspector) = (server.connect()?, server.connect()?);
         client.socket().set_read_timeout(Some(Duration::from_secs(20)))?;
         let default = |(name, _)| {
@@ -120,7 +129,7 @@ impl Side {
         let log = self.server.log_tail();
         let panic: Vec<_> = log.lines().skip_while(|line| !line.contains("panicked")).collect();
         let site = panic.first().and_then(|line| line.split_once("panicked"));
-        *self = Self::new(Server::start(self.server.program(), &[])?)?;
+        *self = Self::start(self.server.program())?;
         Ok(Difference {
             kind: format!("{who} fails{}", site.map_or("", |(_, site)| site)),
             place: "the connection".into(),
