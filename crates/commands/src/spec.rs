@@ -35,7 +35,7 @@ macro_rules! named_set {
 
         #[doc = concat!("A set of [`", stringify!($member), "`].")]
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub struct $set(u32);
+        pub struct $set(u64);
 
         impl $set {
             /// The set of `members`.
@@ -157,6 +157,13 @@ named_set! {
         Transaction = "transaction",
         Scripting = "scripting",
         Bloom = "bloom",
+        Cuckoo = "cuckoo",
+        CountMin = "cms",
+        TopK = "topk",
+        TDigest = "tdigest",
+        Json = "json",
+        TimeSeries = "timeseries",
+        Search = "search",
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use redkite_encodings::table::Entry;
 
 use crate::stored::{self, Object};
-use crate::{Kind, Stamp, StrRef, ValueRef, ValueType, WrongType};
+use crate::{Extension, Kind, Stamp, StrRef, ValueRef, ValueType, WrongType};
 
 /// The longest string that Redis calls `embstr`.
 const MAX_EMBEDDED: usize = 44;
@@ -31,6 +31,26 @@ impl<'a> Item<'a> {
                 prefix => Kind::ALL[usize::from(prefix >> 2)],
             },
         }
+    }
+
+    /// The name that TYPE gives.
+    pub fn type_name(self) -> &'static str {
+        self.extension().map_or_else(|| self.kind().name(), Extension::name)
+    }
+
+    /// Whether the value is a `T`.
+    #[inline]
+    pub fn is<T: ValueType>(self) -> bool {
+        match self.0.attachment() {
+            Some(object @ Object::Extension(_)) => T::object_ref(object).is_some(),
+            _ => self.kind() == T::KIND,
+        }
+    }
+
+    /// The value, if its type is beyond the core ones.
+    #[inline]
+    pub fn extension(self) -> Option<&'a Extension> {
+        if let Some(Object::Extension(value)) = self.0.attachment() { Some(value) } else { None }
     }
 
     /// When the key expires, in Unix milliseconds.
@@ -91,7 +111,7 @@ impl<'a> Item<'a> {
     pub fn get<T: ValueType>(self) -> Result<Cow<'a, T>, WrongType> {
         match self.0.attachment().and_then(T::object_ref) {
             Some(value) => Ok(Cow::Borrowed(value)),
-            None if self.kind() == T::KIND => Ok(Cow::Owned(T::copy_from(self))),
+            None if self.is::<T>() => Ok(Cow::Owned(T::copy_from(self))),
             None => Err(WrongType),
         }
     }
@@ -101,7 +121,9 @@ impl<'a> Item<'a> {
     pub fn value(self) -> ValueRef<'a> {
         let typed = match (self.0.attachment(), self.kind()) {
             (Some(Object::Stream(stream)), _) => Ok(ValueRef::Stream(stream)),
-            (Some(Object::Bloom(filter)), _) => Ok(ValueRef::Bloom(filter)),
+            (Some(Object::Extension(value)), _) => {
+                Ok(value.get().map_or(ValueRef::Extension(value), ValueRef::Bloom))
+            }
             (_, Kind::List) => self.get().map(ValueRef::List),
             (_, Kind::Set) => self.get().map(ValueRef::Set),
             (_, Kind::SortedSet) => self.get().map(ValueRef::SortedSet),
@@ -127,6 +149,7 @@ impl<'a> Item<'a> {
             ValueRef::Hash(hash) => hash.encoding(),
             ValueRef::Stream(_) => "stream",
             ValueRef::Bloom(_) => "raw",
+            ValueRef::Extension(value) => value.encoding(),
         }
     }
 

@@ -23,6 +23,7 @@
 
 mod database;
 mod databases;
+mod extension;
 mod frozen;
 pub mod hash;
 mod item;
@@ -38,15 +39,25 @@ pub use database::{
     CompactionCursor, Copied, Database, Edit, Expiry, Hint, Location, Place, SlotOf,
 };
 pub use databases::{Garbage, Keyspace};
+pub use extension::Extension;
 pub use frozen::{Frozen, FrozenDatabase, FrozenItem, FrozenValue};
 pub use hash::Hash;
 pub use item::Item;
 pub use list::List;
 pub use redkite_encodings::Limits;
 pub use redkite_eviction::{Policy, Rule, Stamp, Tracker};
+pub use redkite_pages::Structure;
 pub use redkite_sketches::BloomFilter;
 pub use set::Set;
 pub use sorted_set::SortedSet;
 pub use stream::Stream;
 pub use string::{Str, StrRef};
 pub use value::{Kind, Value, ValueRef, ValueType, WrongType};
+
+/// The default limits, with changes.
+#[cfg(test)]
+fn limits_with(change: impl FnOnce(&mut Limits)) -> Limits {
+    let mut limits = Limits::default();
+    change(&mut limits);
+    limits
+}

@@ -15,7 +15,7 @@ use redkite_pages::{Arc, Block};
 
 use crate::string::MAX_FLAT;
 use crate::value::sealed::Storable;
-use crate::{BloomFilter, Hash, Kind, List, Set, SortedSet, Str, StrRef, Stream, ValueType};
+use crate::{Extension, Hash, Kind, List, Set, SortedSet, Str, StrRef, Stream, ValueType};
 
 pub(crate) const PLAIN: u8 = 0;
 pub(crate) const INTEGER: u8 = 1;
@@ -40,7 +40,7 @@ pub enum Object {
     SortedSet(Arc<SortedSet>),
     Hash(Arc<Hash>),
     Stream(Arc<Stream>),
-    Bloom(Arc<BloomFilter>),
+    Extension(Extension),
 }
 
 impl Object {
@@ -53,7 +53,7 @@ impl Object {
             Self::SortedSet(_) => Kind::SortedSet,
             Self::Hash(_) => Kind::Hash,
             Self::Stream(_) => Kind::Stream,
-            Self::Bloom(_) => Kind::Bloom,
+            Self::Extension(value) => Kind::of_extension(value.name()),
         }
     }
 
@@ -67,7 +67,7 @@ impl Object {
             Self::SortedSet(value) => value.bytes(),
             Self::Hash(value) => value.bytes(),
             Self::Stream(value) => value.bytes(),
-            Self::Bloom(value) => value.bytes(),
+            Self::Extension(value) => value.heap_bytes(),
         }
     }
 
@@ -132,7 +132,7 @@ pub(crate) fn decode_integer(bytes: &[u8]) -> i64 {
 pub(crate) fn with_typed<T: ValueType, R>(value: T, visit: impl FnOnce(Stored<'_>) -> R) -> R {
     match value.pack().filter(|(_, bytes)| fits_inline(bytes)) {
         Some((form, bytes)) => with_inline(T::KIND, form, bytes, visit),
-        None => visit(Stored::Attached(T::into_object(Arc::new(value)))),
+        None => visit(Stored::Attached(T::into_object(value.share()))),
     }
 }
 

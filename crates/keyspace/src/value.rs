@@ -1,10 +1,13 @@
 //! The types that a key can hold.
 
+use std::any::Any;
 use std::borrow::Cow;
+use std::ops::Deref;
 
-use redkite_pages::{Arc, allocated};
+use redkite_pages::{Arc, Structure, allocated};
 
-use crate::stored::Object;
+use crate::extension::{self, Extension, Typed};
+use crate::stored::{Object, Stored, with_typed};
 use crate::{BloomFilter, Hash, Item, List, Set, SortedSet, Str, StrRef, Stream};
 
 /// A key holds another type than the one asked for.
@@ -12,7 +15,7 @@ use crate::{BloomFilter, Hash, Item, List, Set, SortedSet, Str, StrRef, Stream};
 #[error("the key holds the wrong kind of value")]
 pub struct WrongType;
 
-/// One of the types in [`Value`].
+/// One of the core types in [`Value`], or any [`Structure`].
 pub trait ValueType: Clone + Into<Value> + sealed::Storable {
     /// Which one.
     const KIND: Kind;
@@ -28,9 +31,15 @@ pub(crate) mod sealed {
 
     /// How a type moves in and out of a page. The defaults suit one that is never held inline.
     pub trait Storable: Clone {
-        fn from_object(object: Object) -> Result<Arc<Self>, Object>;
+        /// The reference-counted form in which an entry holds it.
+        type Shared: Deref<Target = Self>;
+
+        fn share(self) -> Self::Shared;
+        fn make_mut(shared: &mut Self::Shared) -> &mut Self;
+        fn unshare(shared: Self::Shared) -> Self;
+        fn from_object(object: Object) -> Result<Self::Shared, Object>;
         fn object_ref(object: &Object) -> Option<&Self>;
-        fn into_object(shared: Arc<Self>) -> Object;
+        fn into_object(shared: Self::Shared) -> Object;
         fn bytes(&self) -> usize;
 
         /// Whether a key left with this value goes away.
@@ -58,6 +67,22 @@ pub(crate) mod sealed {
 
 macro_rules! object_conversions {
     ($variant:ident) => {
+        type Shared = Arc<Self>;
+
+        #[inline]
+        fn share(self) -> Arc<Self> {
+            Arc::new(self)
+        }
+
+        #[inline(always)]
+        fn make_mut(shared: &mut Arc<Self>) -> &mut Self {
+            Arc::make_mut(shared)
+        }
+
+        fn unshare(shared: Arc<Self>) -> Self {
+            Arc::unwrap_or_clone(shared)
+        }
+
         #[inline]
         fn from_object(object: Object) -> Result<Arc<Self>, Object> {
             if let Object::$variant(shared) = object { Ok(shared) } else { Err(object) }
@@ -134,8 +159,60 @@ impl sealed::Storable for Stream {
     object_conversions!(Stream);
 }
 
-impl sealed::Storable for BloomFilter {
-    object_conversions!(Bloom);
+impl<T: Structure> sealed::Storable for T {
+    type Shared = Typed<T>;
+
+    fn share(self) -> Typed<T> {
+        Typed::new(self)
+    }
+
+    #[inline]
+    fn make_mut(shared: &mut Typed<T>) -> &mut Self {
+        shared.make_mut()
+    }
+
+    fn unshare(shared: Typed<T>) -> Self {
+        T::clone(&shared)
+    }
+
+    #[inline]
+    fn from_object(object: Object) -> Result<Typed<T>, Object> {
+        let Object::Extension(extension) = object else { return Err(object) };
+        Typed::check(extension).map_err(Object::Extension)
+    }
+
+    #[inline]
+    fn object_ref(object: &Object) -> Option<&Self> {
+        if let Object::Extension(extension) = object { extension.get() } else { None }
+    }
+
+    #[inline]
+    fn into_object(shared: Typed<T>) -> Object {
+        Object::Extension(shared.0)
+    }
+
+    #[inline]
+    fn bytes(&self) -> usize {
+        extension::bytes_when_stored(self)
+    }
+
+    #[inline]
+    fn is_void(&self) -> bool {
+        Structure::is_void(self)
+    }
+}
+
+impl<T: Structure> ValueType for T {
+    const KIND: Kind = Kind::of_extension(T::NAME);
+}
+
+impl<T: Structure> From<T> for Value {
+    fn from(value: T) -> Self {
+        match (&value as &dyn Any).downcast_ref::<BloomFilter>() {
+            Some(filter) => Self::Bloom(filter.clone()),
+            None => Self::Extension(Extension::new(value)),
+        }
+    }
 }
 
 macro_rules! kinds {
@@ -145,15 +222,23 @@ macro_rules! kinds {
         #[non_exhaustive]
         pub enum Kind {
             $(#[doc = concat!("[`type@", stringify!($type), "`]")] $variant,)*
+            /// [`BloomFilter`]
+            Bloom,
+            /// Any other [`Structure`]. [`Item::type_name`] says which.
+            Extension,
         }
 
         impl Kind {
-            /// Every kind.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Every kind that stands for one type.
+            pub const ALL: &[Self] = &[$(Self::$variant,)* Self::Bloom];
 
             /// The name that TYPE gives.
             pub const fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
+                match self {
+                    $(Self::$variant => $name,)*
+                    Self::Bloom => BloomFilter::NAME,
+                    Self::Extension => "extension",
+                }
             }
         }
 
@@ -162,21 +247,37 @@ macro_rules! kinds {
         #[non_exhaustive]
         pub enum Value {
             $(#[doc = concat!("[`type@", stringify!($type), "`]")] $variant($type),)*
+            /// [`BloomFilter`]
+            Bloom(BloomFilter),
+            /// Any other [`Structure`].
+            Extension(Extension),
         }
 
         impl Value {
             /// Its type.
             pub fn kind(&self) -> Kind {
-                match self { $(Self::$variant(_) => Kind::$variant,)* }
+                match self {
+                    $(Self::$variant(_) => Kind::$variant,)*
+                    Self::Bloom(_) => Kind::Bloom,
+                    Self::Extension(value) => Kind::of_extension(value.name()),
+                }
             }
 
             /// Whether it is a collection with nothing in it, which no key holds.
             pub fn is_void(&self) -> bool {
-                match self { $(Self::$variant(value) => sealed::Storable::is_void(value),)* }
+                match self {
+                    $(Self::$variant(value) => sealed::Storable::is_void(value),)*
+                    Self::Bloom(_) => false,
+                    Self::Extension(value) => value.is_void(),
+                }
             }
 
-            pub(crate) fn with_stored<R>(self, visit: impl FnOnce(crate::stored::Stored<'_>) -> R) -> R {
-                match self { $(Self::$variant(value) => crate::stored::with_typed(value, visit),)* }
+            pub(crate) fn with_stored<R>(self, visit: impl FnOnce(Stored<'_>) -> R) -> R {
+                match self {
+                    $(Self::$variant(value) => with_typed(value, visit),)*
+                    Self::Bloom(filter) => with_typed(filter, visit),
+                    Self::Extension(value) => visit(Stored::Attached(Object::Extension(value))),
+                }
             }
         }
 
@@ -201,7 +302,20 @@ kinds! {
     SortedSet(SortedSet) = "zset",
     Hash(Hash) = "hash",
     Stream(Stream) = "stream",
-    Bloom(BloomFilter) = "MBbloom--",
+}
+
+impl Kind {
+    /// Bloom filters were released with a kind of their own, and keep it.
+    pub(crate) const fn of_extension(name: &str) -> Self {
+        if matches!(name.as_bytes(), b"MBbloom--") { Self::Bloom } else { Self::Extension }
+    }
+}
+
+impl Value {
+    /// The name that TYPE gives.
+    pub fn type_name(&self) -> &'static str {
+        if let Self::Extension(value) = self { value.name() } else { self.kind().name() }
+    }
 }
 
 /// A stored value of any type. One that was held inline is a small copy.
@@ -216,6 +330,7 @@ pub enum ValueRef<'a> {
     Hash(Cow<'a, Hash>),
     Stream(&'a Stream),
     Bloom(&'a BloomFilter),
+    Extension(&'a Extension),
 }
 
 impl ValueRef<'_> {
@@ -229,6 +344,7 @@ impl ValueRef<'_> {
             Self::Hash(hash) => hash.into_owned().into(),
             Self::Stream(stream) => stream.clone().into(),
             Self::Bloom(filter) => filter.clone().into(),
+            Self::Extension(value) => Value::Extension(value.clone()),
         }
     }
 }

@@ -22,11 +22,13 @@ mod paged_vec;
 mod prefetch;
 mod release;
 mod size_class;
+mod structure;
 
 pub use block::Block;
 pub use paged_vec::PagedVec;
 pub use prefetch::prefetch;
 pub use release::{IntoPages, Page};
 pub use size_class::allocated;
+pub use structure::Structure;
 /// A reference count with no weak references, so that `make_mut` on an unshared page is one load.
 pub use triomphe::Arc;

@@ -12,7 +12,7 @@ use crate::error::{FileError, InFile, Result};
 use crate::fs::{FileSystem, Temporary, folder_of};
 use crate::log::{LogFolder, Replay, TornTail};
 use crate::snapshot::{self, Leading};
-use crate::{Format, Loader, Progress, Record, Refusal, Sink, Snapshot};
+use crate::{Format, Loader, Progress, Record, RecordValue, Refusal, Sink, Snapshot};
 
 /// The most that the `databases` setting allows.
 const DATABASES: usize = 1 << 16;
@@ -23,6 +23,8 @@ const DATABASES: usize = 1 << 16;
 pub struct Report {
     /// The keys of the snapshot, or of a log's base, by type.
     pub keys: BTreeMap<Kind, u64>,
+    /// Those of [`Kind::Extension`], by the name of their type.
+    pub extensions: BTreeMap<&'static str, u64>,
     /// How many of them have a deadline.
     pub expiring: u64,
     /// The number of function libraries.
@@ -36,6 +38,11 @@ pub struct Report {
 impl Sink for Report {
     fn record(&mut self, record: Record<'_>) -> Result<(), Refusal> {
         *self.keys.entry(record.value.kind()).or_default() += 1;
+        if let RecordValue::Value(value) = &record.value
+            && value.kind() == Kind::Extension
+        {
+            *self.extensions.entry(value.type_name()).or_default() += 1;
+        }
         self.expiring += u64::from(record.deadline.is_some());
         Ok(())
     }
@@ -48,8 +55,10 @@ impl Sink for Report {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(out, "keys: {}", self.keys.values().sum::<u64>())?;
-        for (kind, count) in &self.keys {
-            writeln!(out, "  {}: {count}", kind.name())?;
+        let named = self.keys.iter().filter(|(kind, _)| **kind != Kind::Extension);
+        let extensions = self.extensions.iter().map(|(&name, count)| (name, count));
+        for (name, count) in named.map(|(kind, count)| (kind.name(), count)).chain(extensions) {
+            writeln!(out, "  {name}: {count}")?;
         }
         writeln!(out, "keys with a deadline: {}", self.expiring)?;
         writeln!(out, "function libraries: {}", self.libraries)?;

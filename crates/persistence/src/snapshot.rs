@@ -9,7 +9,7 @@ use crate::error::{Error, FileError, InFile, Result};
 use crate::fs::FileSystem;
 use crate::snap::{self, Source};
 use crate::value::Dialect;
-use crate::{Progress, Sink, rdb};
+use crate::{Progress, Recipient, Sink, rdb};
 
 pub(crate) const READ_BUFFER: usize = 256 << 10;
 /// The attribute that says when a snapshot was taken, in Unix seconds.
@@ -48,14 +48,14 @@ pub struct Snapshot {
     pub(crate) libraries: Vec<Vec<u8>>,
     pub(crate) attributes: Vec<(Vec<u8>, Vec<u8>)>,
     pub(crate) compresses: bool,
-    pub(crate) is_portable: bool,
+    pub(crate) recipient: Option<Recipient>,
 }
 
 impl Snapshot {
     /// The keys in `frozen`, as of `now` in Unix milliseconds.
     pub fn new(frozen: Frozen, now: i64) -> Self {
         let (libraries, attributes) = (Vec::new(), Vec::new());
-        Self { frozen, libraries, attributes, compresses: true, is_portable: false }
+        Self { frozen, libraries, attributes, compresses: true, recipient: None }
             .attribute("redkite-ver", env!("CARGO_PKG_VERSION"))
             .attribute(CREATED_SECONDS, (now / 1000).to_string())
             .attribute(CREATED_MS, now.to_string())
@@ -80,9 +80,14 @@ impl Snapshot {
     }
 
     /// Makes RDB fail with [`Error::NotPortable`], before it writes a byte, if a key has a type
-    /// that only we can load.
-    pub fn portable(mut self) -> Self {
-        self.is_portable = true;
+    /// that a server with no module cannot load.
+    pub fn portable(self) -> Self {
+        self.portable_to(Recipient::default())
+    }
+
+    /// As [`portable`](Self::portable), for what `recipient` can load.
+    pub fn portable_to(mut self, recipient: Recipient) -> Self {
+        self.recipient = Some(recipient);
         self
     }
 

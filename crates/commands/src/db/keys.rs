@@ -1,6 +1,6 @@
 //! Writing, expiring, moving and deleting whole keys.
 
-use redkite_keyspace::{Copied, Database, Expiry, Item, Kind, Location, Place, Value};
+use redkite_keyspace::{Copied, Database, Expiry, Item, Location, Place, Value};
 
 use super::{Db, Event};
 
@@ -49,7 +49,7 @@ impl<'a> Db<'a> {
         self.effect(|log| _ = log.command("DEL").arg(key));
     }
 
-    fn notify_overwrite(&mut self, key: &[u8], old: Option<Kind>, new: Kind) {
+    fn notify_overwrite(&mut self, key: &[u8], old: Option<&str>, new: &str) {
         if let Some(old) = old {
             self.notify(key, Event::OVERWRITTEN);
             if old != new {
@@ -102,12 +102,12 @@ impl<'d, 'a, 'k> Slot<'d, 'a, 'k> {
     /// Stores a copied value. `vacate` then removes its source, if it is moving, since the events
     /// of a move go in that order: `new`, the source's, and `event`.
     pub(crate) fn paste(mut self, copied: Copied, vacate: impl FnOnce(&mut Db<'a>), event: Event) {
-        let (key, old_kind) = (self.key, self.item().map(Item::kind));
+        let (key, old_kind) = (self.key, self.item().map(Item::type_name));
         if old_kind.is_some() {
             self.db.notify(key, Event::NEW);
         }
         let place = self.put(|db, at, now| db.paste(at, key, copied, now));
-        let new_kind = self.db.database().item(place).kind();
+        let new_kind = self.db.database().item(place).type_name();
         vacate(self.db);
         self.changed(event).notify_overwrite(key, old_kind, new_kind);
     }
@@ -179,10 +179,14 @@ impl<'d, 'a, 'k> Slot<'d, 'a, 'k> {
         put: impl FnOnce(&mut Database, Location, i64) -> Place,
         event: Event,
     ) -> &'d mut Db<'a> {
-        let old_kind = self.db.store.journal.is_enabled().then(|| self.item().map(Item::kind));
+        let old_kind = self.db.store.journal.is_enabled().then(|| self.item().map(Item::type_name));
         let place = self.put(put);
         if let Some(old_kind) = old_kind {
-            self.db.notify_overwrite(self.key, old_kind, self.db.database().item(place).kind());
+            self.db.notify_overwrite(
+                self.key,
+                old_kind,
+                self.db.database().item(place).type_name(),
+            );
         }
         self.changed(event)
     }

@@ -46,7 +46,7 @@ impl Db<'_> {
     #[inline]
     pub fn check<T: ValueType>(&self, key: &[u8]) -> Result<bool, CommandError> {
         match self.peek(key) {
-            Some(item) if item.kind() != T::KIND => Err(CommandError::WRONG_TYPE),
+            Some(item) if !item.is::<T>() => Err(CommandError::WRONG_TYPE),
             found => Ok(found.is_some()),
         }
     }

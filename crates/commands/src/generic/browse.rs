@@ -53,7 +53,7 @@ pub(super) const SCAN: Command = Command {
 fn scan(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let scan = Scan::parse(args.next()?, args, Target::Keys)?;
     let is_of_type = |item: Item<'_>| {
-        scan.type_name.is_none_or(|name| name.eq_ignore_ascii_case(item.kind().name().as_bytes()))
+        scan.type_name.is_none_or(|name| name.eq_ignore_ascii_case(item.type_name().as_bytes()))
     };
     scan.run(out, |cursor, found| {
         db.database().scan(cursor, |item| {

@@ -84,7 +84,7 @@ pub(super) const TYPE: Command = Command {
         &[Keys::at(1, Access::RO)],
     ),
     run: |db, mut args, out| {
-        out.simple(db.inspect(args.key()?).map_or("none", |item| item.kind().name()));
+        out.simple(db.inspect(args.key()?).map_or("none", |item| item.type_name()));
         Ok(())
     },
 };

@@ -54,6 +54,7 @@ fn relocate(object: &mut Object, should_move: ShouldMove<'_>) -> isize {
         Object::Set(value) => relocate_packed(value, should_move),
         Object::SortedSet(value) => relocate_packed(value, should_move),
         Object::Hash(value) => relocate_packed(value, should_move),
+        Object::Extension(value) => value.compact(should_move),
         _ => 0,
     }
 }

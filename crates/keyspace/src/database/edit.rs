@@ -3,8 +3,6 @@
 use std::mem;
 use std::ops::{Deref, DerefMut};
 
-use redkite_pages::Arc;
-
 use super::{Database, Expiry, Location, Place};
 use crate::stored::{self, Object, Stored};
 use crate::{ValueType, WrongType};
@@ -20,7 +18,7 @@ pub struct Edit<'a, 'k, T: ValueType> {
     is_changed: bool,
 }
 
-enum Held<T> {
+enum Held<T: ValueType> {
     /// A copy of a value held inline, or a new one.
     Copied(T),
     Lent(Loan<T>),
@@ -28,8 +26,8 @@ enum Held<T> {
 }
 
 /// An object that its entry has lent.
-struct Loan<T> {
-    shared: Arc<T>,
+struct Loan<T: ValueType> {
+    shared: T::Shared,
     /// The bytes that the database has counted for it.
     counted: usize,
     had_timed_fields: bool,
@@ -46,7 +44,7 @@ impl Database {
     ) -> Result<Edit<'a, 'k, T>, WrongType> {
         let item = self.item(place);
         let had_timed_fields = item.has_timed_fields();
-        if item.kind() == T::KIND {
+        if item.is::<T>() {
             self.note_write(item, now);
         }
         let held = if item.0.attachment().and_then(T::object_ref).is_some() {
@@ -120,7 +118,7 @@ impl<T: ValueType> Edit<'_, '_, T> {
         } else if shared.is_void() {
             database.remove(place);
         } else if shared.pack().is_some() {
-            let value = Arc::unwrap_or_clone(shared);
+            let value = T::unshare(shared);
             stored::with_typed(value, |value| database.rewrite(place, value, Expiry::Keep, None));
         } else {
             database.rewrite(place, Stored::Attached(T::into_object(shared)), Expiry::Keep, None);
@@ -147,7 +145,7 @@ impl<T: ValueType> DerefMut for Edit<'_, '_, T> {
         self.is_changed = true;
         match &mut self.held {
             Held::Copied(value) => value,
-            Held::Lent(loan) => Arc::make_mut(&mut loan.shared),
+            Held::Lent(loan) => T::make_mut(&mut loan.shared),
             Held::Returned => unreachable!("only `drop` returns the value"),
         }
     }

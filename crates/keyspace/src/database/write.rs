@@ -263,8 +263,12 @@ impl Database {
         let Some(object) = object else { return };
         let bytes = object.heap_bytes();
         self.bytes -= bytes;
-        let is_string = matches!(object, Object::String(_));
-        if bytes > if is_string { MAX_STRING_FREED_IN_PLACE } else { MAX_FREED_IN_PLACE } {
+        let is_slow_to_free = match &object {
+            Object::String(_) => bytes > MAX_STRING_FREED_IN_PLACE,
+            Object::Extension(value) => value.free_effort() > MAX_FREED_IN_PLACE,
+            _ => bytes > MAX_FREED_IN_PLACE,
+        };
+        if is_slow_to_free {
             self.discarded.push(object);
         }
     }

@@ -13,7 +13,7 @@ fn contents(field: Field<'_>) -> Contents {
 #[test]
 fn matches_a_map_across_conversions_and_never_changes_a_clone() {
     let mut rng = SmallRng::seed_from_u64(1);
-    let limits = Limits { hash_entries: 30, ..Limits::default() };
+    let limits = crate::limits_with(|it| it.hash_entries = 30);
     let mut frozen = Vec::new();
     for spread in [5, 25, 60, 500].repeat(3) {
         let (mut hash, mut model) = (Hash::default(), BTreeMap::<Vec<u8>, Contents>::new());

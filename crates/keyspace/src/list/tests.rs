@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn matches_a_deque_across_conversions_and_never_changes_a_clone() {
     let mut rng = SmallRng::seed_from_u64(1);
-    let limits = Limits { list_node: 12, ..Limits::default() };
+    let limits = crate::limits_with(|it| it.list_node = 12);
     let (mut list, mut model) = (List::default(), VecDeque::<Vec<u8>>::new());
     let mut frozen = Vec::new();
     let elements = [&b""[..], b"a", b"7", b"-1000", b"1000", b"\xc1\xe8\x03", &[b'x'; 900]];
@@ -63,7 +63,7 @@ fn matches_a_deque_across_conversions_and_never_changes_a_clone() {
 
 #[test]
 fn converts_past_the_limit_and_back_at_half_of_it() {
-    let limits = Limits { list_node: 4, ..Limits::default() };
+    let limits = crate::limits_with(|it| it.list_node = 4);
     let mut list = List::default();
     for len in 1..=5 {
         list.push(End::Back, b"x", &limits);

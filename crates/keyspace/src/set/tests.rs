@@ -7,7 +7,7 @@ use super::*;
 #[test]
 fn matches_a_tree_set_across_conversions_and_never_changes_a_clone() {
     let mut rng = SmallRng::seed_from_u64(1);
-    let limits = Limits { intset_entries: 20, set_entries: 40, ..Limits::default() };
+    let limits = crate::limits_with(|it| (it.intset_entries, it.set_entries) = (20, 40));
     let mut frozen = Vec::new();
     for spread in [5, 15, 30, 60, 1000].repeat(4) {
         let (mut set, mut model) = (Set::default(), BTreeSet::new());
@@ -45,7 +45,8 @@ fn matches_a_tree_set_across_conversions_and_never_changes_a_clone() {
 
 #[test]
 fn converts_at_the_limits() {
-    let limits = Limits { intset_entries: 2, set_entries: 3, set_value: 4, ..Limits::default() };
+    let limits =
+        crate::limits_with(|it| (it.intset_entries, it.set_entries, it.set_value) = (2, 3, 4));
     for (members, encoding) in [
         ("1 2", "intset"),
         ("1 2 3", "hashtable"),

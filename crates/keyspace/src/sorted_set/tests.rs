@@ -21,7 +21,7 @@ const SCORES: [f64; 12] = [
 #[test]
 fn both_forms_match_a_sorted_vector() {
     for (sorted_set_entries, encoding) in [(0, "skiplist"), (10, "skiplist"), (128, "listpack")] {
-        let limits = Limits { sorted_set_entries, ..Limits::default() };
+        let limits = crate::limits_with(|it| it.sorted_set_entries = sorted_set_entries);
         let mut rng = SmallRng::seed_from_u64(1);
         let (mut set, mut model) = (SortedSet::default(), Vec::<Entry<'_>>::new());
         let members: Vec<_> = (0..40).map(|n| "m".repeat(n % 3) + &n.to_string()).collect();
@@ -61,7 +61,7 @@ fn the_builder_sorts_and_refuses_a_repeated_member() {
         let build = |entries: &[(&str, f64)]| {
             let mut builder = SortedSetBuilder::default();
             entries.iter().for_each(|(member, score)| builder.push(member.as_bytes(), *score));
-            builder.finish(&Limits { sorted_set_entries, ..Limits::default() })
+            builder.finish(&crate::limits_with(|it| it.sorted_set_entries = sorted_set_entries))
         };
         let set = build(&[("c", -0.0), ("a", 2.0), ("b", 0.0)]).unwrap();
         assert!(set.iter().map(|(member, _)| member).eq([b"b", b"c", b"a"]));

@@ -6,6 +6,7 @@ use redkite_keyspace::Kind;
 
 use super::{ATTRIBUTE, DATABASE, DATABASE_SIZES, END, LIBRARY};
 use crate::error::{Error, Result};
+use crate::value::codecs::Codec;
 use crate::value::{COMMON_VERSION, Dialect, Outgoing, VALKEY_VERSION, tag};
 use crate::wire::{CRC_64, Output};
 use crate::{Progress, Snapshot, record};
@@ -66,7 +67,6 @@ fn version_for(snapshot: &Snapshot, dialect: Dialect) -> Result<u16> {
         for item in database.iter() {
             let refuse = |kind| Err(Error::NotPortable { key: item.key().to_vec(), kind });
             match item.kind() {
-                Kind::Bloom if snapshot.is_portable => return refuse("Bloom filter"),
                 Kind::Stream => {
                     let needed = tag::version_for(Outgoing::from(item.value()).tag(dialect));
                     if dialect == Dialect::Valkey && needed > COMMON_VERSION {
@@ -74,7 +74,15 @@ fn version_for(snapshot: &Snapshot, dialect: Dialect) -> Result<u16> {
                     }
                     version = version.max(needed);
                 }
-                _ => {}
+                _ => {
+                    let Some(value) = item.extension() else { continue };
+                    let recipient = snapshot.recipient.as_ref();
+                    if let Some(noun) = recipient.and_then(|it| it.lacks_value(value)) {
+                        return refuse(noun);
+                    }
+                    let tag = Codec::of(value).map_or(tag::MODULE, Codec::tag);
+                    version = version.max(tag::version_for(tag));
+                }
             }
         }
     }

@@ -7,41 +7,39 @@
 
 use std::convert::Infallible;
 
-use redkite_keyspace::{BloomFilter, Value};
+use redkite_keyspace::{BloomFilter, Extension, Limits, Structure, Value};
 
-use super::module::{self, END, STRING, UNSIGNED};
-use super::tag;
+use super::codecs::{Codec, Frame, Holders};
+use super::module::{END, UNSIGNED};
 use crate::error::Result;
 use crate::wire::{Input, Output};
 
 const MALFORMED: &str = "a Bloom filter is malformed";
 
-fn id() -> u64 {
-    module::id("redkiteBF", 1)
-}
+pub(super) const CODEC: Codec = Codec {
+    type_name: BloomFilter::NAME,
+    noun: "Bloom filter",
+    frame: Frame::Module { name: "redkiteBF", oldest: 1, version: 1 },
+    holders: Holders::Nobody,
+    commands: &["BF."],
+    takes: |value| value.get::<BloomFilter>().is_some(),
+    write,
+    read,
+};
 
-pub(super) fn write(out: &mut Output<'_>, filter: BloomFilter) {
-    out.length(id());
-    out.length(STRING);
-    out.string(&filter.header());
+fn write(out: &mut Output<'_>, value: Extension) {
+    let filter: BloomFilter = value.into_inner().expect("the codec takes only this type");
+    out.module_string(&filter.header());
     let Ok(()) = filter.drain::<Infallible>(|offset, chunk| {
-        [UNSIGNED, offset, STRING].into_iter().for_each(|number| out.length(number));
-        // The bits are random, so there is nothing for LZF to find.
-        out.count(chunk.len());
-        out.bytes(chunk);
+        out.module_unsigned(offset);
+        out.module_noise(chunk);
         Ok(())
     });
-    out.length(END);
 }
 
-/// Reads any module's value, and refuses all but ours by name.
-pub(super) fn read(input: &mut Input<'_>, tag: u8) -> Result<Value> {
-    let found = input.length()?;
-    if (tag, found) != (tag::MODULE, id()) {
-        return Err(input.unsupported(format!("a value of module type {}", module::name(found))));
-    }
+fn read(input: &mut Input<'_>, _version: u64, _: &Limits) -> Result<Value> {
     let mut scratch = Vec::new();
-    let filter = BloomFilter::from_header(tagged_string(input, &mut scratch)?);
+    let filter = BloomFilter::from_header(input.module_string(&mut scratch)?);
     let mut filter = filter.map_err(|_| input.damaged(MALFORMED))?;
     loop {
         match input.length()? {
@@ -49,13 +47,7 @@ pub(super) fn read(input: &mut Input<'_>, tag: u8) -> Result<Value> {
             item => input.require(item == UNSIGNED, MALFORMED)?,
         }
         let offset = input.length()?;
-        let loaded = filter.load_chunk(offset, tagged_string(input, &mut scratch)?);
+        let loaded = filter.load_chunk(offset, input.module_string(&mut scratch)?);
         input.require(loaded.is_ok(), MALFORMED)?;
     }
-}
-
-fn tagged_string<'s>(input: &'s mut Input<'_>, scratch: &'s mut Vec<u8>) -> Result<&'s [u8]> {
-    let item = input.length()?;
-    input.require(item == STRING, MALFORMED)?;
-    input.string(scratch)
 }

@@ -4,6 +4,7 @@
 //! every version loads it and it needs no order, so a value can be drained page by page.
 
 mod bloom;
+pub(crate) mod codecs;
 mod collection;
 mod hash;
 pub(crate) mod module;
@@ -13,11 +14,12 @@ mod stream_node;
 mod string;
 pub(crate) mod tag;
 
-use redkite_keyspace::{FrozenValue, Limits, Str, StrRef, Value, ValueRef};
+use redkite_keyspace::{Extension, FrozenValue, Limits, Str, StrRef, Value, ValueRef};
 
 use crate::error::Result;
 use crate::packed::{Element, Unpack, intset, listpack, ziplist, zipmap};
 use crate::wire::{Input, Output};
+use codecs::Codec;
 use collection::Layout;
 use hash::Deadlines;
 
@@ -48,7 +50,7 @@ impl<'a> From<FrozenValue<'a>> for Outgoing<'a> {
     fn from(value: FrozenValue<'a>) -> Self {
         match value {
             FrozenValue::Borrowed(value) => value.into(),
-            FrozenValue::Owned(value) => Self::Owned(value),
+            FrozenValue::Owned(value) => Self::owning(value),
         }
     }
 }
@@ -59,12 +61,20 @@ impl<'a> From<ValueRef<'a>> for Outgoing<'a> {
         match value {
             ValueRef::String(StrRef::Bytes(bytes)) => Self::Bytes(bytes),
             ValueRef::String(StrRef::Int(integer)) => Self::Integer(integer),
-            value => Self::Owned(value.into_owned()),
+            value => Self::owning(value.into_owned()),
         }
     }
 }
 
 impl Outgoing<'_> {
+    /// A Bloom filter has a variant of its own, but a codec like any other type.
+    fn owning(value: Value) -> Self {
+        Self::Owned(match value {
+            Value::Bloom(filter) => Value::Extension(Extension::new(filter)),
+            value => value,
+        })
+    }
+
     /// The type byte to write it under.
     #[inline]
     pub(crate) fn tag(&self, dialect: Dialect) -> u8 {
@@ -78,8 +88,8 @@ impl Outgoing<'_> {
             Value::Hash(hash) if hash.next_deadline().is_none() => tag::HASH,
             Value::Hash(_) => dialect.timed_hash_tag(),
             Value::Stream(stream) => stream::tag_for(stream),
-            Value::Bloom(_) => tag::MODULE,
-            other => no_encoding(other),
+            Value::Extension(value) => codec(value).tag(),
+            other => no_encoding(other.type_name()),
         }
     }
 
@@ -113,14 +123,18 @@ fn write_owned(out: &mut Output<'_>, value: Value, tag: u8) {
         Value::SortedSet(sorted_set) => sorted_set::write(out, sorted_set),
         Value::Hash(hash) => hash::write(out, hash, tag),
         Value::Stream(stream) => stream::write(out, stream, tag),
-        Value::Bloom(filter) => bloom::write(out, filter),
-        other => no_encoding(&other),
+        Value::Extension(value) => codec(&value).write_framed(out, value),
+        other => no_encoding(other.type_name()),
     }
 }
 
-/// The tests save one value of each [`Kind`](redkite_keyspace::Kind), so a new one is noticed.
-fn no_encoding(value: &Value) -> ! {
-    unreachable!("values of type {} have no encoding", value.kind().name())
+fn codec(value: &Extension) -> &'static Codec {
+    Codec::of(value).unwrap_or_else(|| no_encoding(value.name()))
+}
+
+/// The tests save a value of every type that a command can make, so a missing codec is noticed.
+fn no_encoding(type_name: &str) -> ! {
+    panic!("values of type {type_name} have no encoding")
 }
 
 /// Reads a value of type `tag`. A short string is appended to `short`, and gives `None`.
@@ -159,7 +173,7 @@ fn read_other(input: &mut Input<'_>, tag: u8, dialect: Dialect, limits: &Limits)
         HASH_ZIPLIST => hash::read_packed(input, ziplist::unpack, false, limits)?,
         HASH_LISTPACK => hash::read_packed(input, listpack::unpack, false, limits)?,
         STREAM_1 | STREAM_2 | STREAM_3 => stream::read(input, tag, limits)?,
-        MODULE | MODULE_UNTAGGED => bloom::read(input, tag)?,
+        MODULE | MODULE_UNTAGGED => read_extension(input, tag, limits)?,
         TIMED_HASH_ABSOLUTE if dialect == Dialect::Valkey => {
             hash::read(input, Deadlines::After, limits)?
         }
@@ -177,8 +191,19 @@ fn read_other(input: &mut Input<'_>, tag: u8, dialect: Dialect, limits: &Limits)
         STREAM_4 | STREAM_5 => stream::read(input, tag, limits)?,
         ARRAY => return Err(input.unsupported("a value of type array")),
         SPARSE_STRING if dialect == Dialect::Snap => string::read_sparse(input)?.into(),
-        _ => return Err(unknown(input)),
+        _ => read_extension(input, tag, limits)?,
     })
+}
+
+fn read_extension(input: &mut Input<'_>, tag: u8, limits: &Limits) -> Result<Value> {
+    let (codec, version) = Codec::find(input, tag)?;
+    (codec.read)(input, version, limits)
+}
+
+/// The name that TYPE gives to each type beyond the core ones that can be saved.
+pub fn extension_types() -> impl Iterator<Item = &'static str> {
+    let names: std::collections::BTreeSet<_> = Codec::all().iter().map(|it| it.type_name).collect();
+    names.into_iter()
 }
 
 /// Reads a string that holds a packed sequence, and visits its elements `width` at a time. The

@@ -43,7 +43,7 @@ pub(crate) fn version_for(tag: u8) -> u16 {
         TIMED_HASH_ABSOLUTE => super::VALKEY_VERSION,
         TIMED_HASH => 12,
         STREAM_4 => 13,
-        STREAM_5 => 14,
+        STREAM_5 | ARRAY => 14,
         _ => super::COMMON_VERSION,
     }
 }

@@ -64,6 +64,18 @@ pub struct BloomFilter {
     layers: Vec<Layer>,
 }
 
+impl redkite_pages::Structure for BloomFilter {
+    const NAME: &'static str = "MBbloom--";
+
+    fn heap_bytes(&self) -> usize {
+        self.heap_bytes()
+    }
+
+    fn length(&self) -> usize {
+        self.len() as usize
+    }
+}
+
 impl BloomFilter {
     /// An empty filter.
     ///
