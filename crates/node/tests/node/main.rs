@@ -7,3 +7,4 @@ mod log;
 mod rig;
 mod simulation;
 mod snapshots;
+mod types;

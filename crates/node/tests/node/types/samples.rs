@@ -1,0 +1,67 @@
+//! A huge value of each type, as commands make it.
+
+/// Every command is about the key `k`.
+pub struct Sample {
+    /// What TYPE answers.
+    pub type_name: &'static str,
+    /// Run once.
+    pub create: &'static [&'static str],
+    /// Run with `{}` standing for 1, 2 and so on, until the value takes half a megabyte.
+    pub grow: &'static str,
+    /// One small change, which alters some reply to `read`.
+    pub edit: &'static str,
+    /// Commands whose replies show the contents, in a fixed order.
+    pub read: &'static [&'static str],
+}
+
+pub const SAMPLES: &[Sample] = &[
+    Sample {
+        type_name: "string",
+        create: &[],
+        grow: "SETRANGE k {}000 some-text",
+        edit: "SETBIT k 77777 1",
+        read: &["GET k"],
+    },
+    Sample {
+        type_name: "list",
+        create: &[],
+        grow: "RPUSH k a-fairly-long-element-of-a-list-that-ends-with-the-number-{}",
+        edit: "LSET k 1000 changed",
+        read: &["LRANGE k 0 -1"],
+    },
+    Sample {
+        type_name: "set",
+        create: &[],
+        grow: "SADD k a-fairly-long-member-of-a-set-that-ends-with-the-number-{}",
+        edit: "SADD k another",
+        read: &["SORT k ALPHA"],
+    },
+    Sample {
+        type_name: "zset",
+        create: &[],
+        grow: "ZADD k {} a-fairly-long-member-of-a-sorted-set-with-the-number-{}",
+        edit: "ZADD k 1000.5 another",
+        read: &["ZRANGE k 0 -1 WITHSCORES"],
+    },
+    Sample {
+        type_name: "hash",
+        create: &[],
+        grow: "HSET k field-{} a-fairly-long-value-of-a-field-with-the-number-{}",
+        edit: "HSET k field-1000 changed",
+        read: &["HLEN k", "HMGET k field-1 field-1000 field-2000"],
+    },
+    Sample {
+        type_name: "stream",
+        create: &[],
+        grow: "XADD k {}-0 field a-fairly-long-value-of-an-entry-with-the-number-{}",
+        edit: "XDEL k 1000-0",
+        read: &["XRANGE k - +"],
+    },
+    Sample {
+        type_name: "MBbloom--",
+        create: &["BF.RESERVE k 0.01 500000"],
+        grow: "BF.ADD k item-{}",
+        edit: "BF.ADD k another",
+        read: &["BF.CARD k", "BF.MEXISTS k item-1 item-2 another"],
+    },
+];
