@@ -1,6 +1,8 @@
 //! Starting the memory loads of a batch of requests before any of them runs.
 
-use redkite_protocol::Batch;
+use std::iter;
+
+use redkite_protocol::{Batch, Request};
 
 use crate::{ClientId, Core};
 
@@ -24,6 +26,20 @@ impl Core {
                     .for_each(|item| item.prefetch_members(members.clone()));
             }
             _ => database.prefetch(batch.requests(input).filter_map(key_of)),
+        }
+    }
+
+    /// As [`prefetch`](Self::prefetch), for one request from each of several clients. A lookup is a
+    /// chain of loads, and only side by side do the later links of the chains overlap.
+    pub fn prefetch_across<'a>(&'a self, requests: impl Iterator<Item = (ClientId, Request<'a>)>) {
+        let mut keys = requests
+            .filter_map(|(id, request)| {
+                Some((self.clients.get(id)?.db, self.table.first_key(request)?))
+            })
+            .peekable();
+        while let Some(&(db, _)) = keys.peek() {
+            let run = iter::from_fn(|| keys.next_if(|key| key.0 == db).map(|(_, key)| key));
+            self.store.keyspace[db].prefetch(run.fuse());
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The requests of a pipeline, parsed ahead so that their keys can be prefetched.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::Request;
 
@@ -17,6 +18,7 @@ pub struct Batch {
     /// The arguments of inline commands, which differ from the input once they are unquoted.
     pub(crate) unquoted: Vec<u8>,
     pub(crate) consumed: usize,
+    shared_input: Option<Arc<Vec<u8>>>,
 }
 
 #[derive(Debug)]
@@ -50,7 +52,14 @@ impl Batch {
     pub fn request<'a>(&'a self, index: usize, input: &'a [u8]) -> Request<'a> {
         let entry = &self.entries[index];
         let bytes = if entry.inline { &self.unquoted } else { input };
-        Request { bytes, spans: &self.spans[entry.spans.clone()] }
+        let buffer = self.shared_input.as_ref();
+        Request { bytes, spans: &self.spans[entry.spans.clone()], buffer }
+    }
+
+    /// Names the buffer in which the input lies, so that [`Request::shared`] can give out a large
+    /// argument without copying it. The batch holds the buffer until it is cleared.
+    pub fn share_input(&mut self, buffer: Arc<Vec<u8>>) {
+        self.shared_input = Some(buffer);
     }
 
     /// Every request, in order.
@@ -89,5 +98,6 @@ impl Batch {
         self.spans.clear();
         self.unquoted.clear();
         self.consumed = 0;
+        self.shared_input = None;
     }
 }

@@ -29,6 +29,7 @@ mod parser;
 mod reader;
 mod reply;
 mod request;
+mod shared;
 mod words;
 
 pub use batch::Batch;
@@ -39,4 +40,5 @@ pub use reply::{Deferred, Mark, Pairs, Reply, Version};
 pub use request::{
     Arguments, OwnedRequest, Request, write_array_header, write_bulk, write_command,
 };
+pub use shared::SharedBytes;
 pub use words::{UnbalancedQuotes, quote, split_words};

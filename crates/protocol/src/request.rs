@@ -1,13 +1,17 @@
 //! A command's arguments, as ranges of one buffer.
 
 use std::ops::{Index, Range};
+use std::sync::Arc;
 use std::{fmt, slice};
+
+use crate::SharedBytes;
 
 /// A command's name and arguments, borrowed from the buffer that they arrived in.
 #[derive(Clone, Copy, Default)]
 pub struct Request<'a> {
     pub(crate) bytes: &'a [u8],
     pub(crate) spans: &'a [Range<usize>],
+    pub(crate) buffer: Option<&'a Arc<Vec<u8>>>,
 }
 
 impl<'a> Request<'a> {
@@ -27,6 +31,13 @@ impl<'a> Request<'a> {
     #[inline]
     pub fn get(self, index: usize) -> Option<&'a [u8]> {
         self.spans.get(index).map(|span| &self.bytes[span.clone()])
+    }
+
+    /// The argument at `index` with no copy, if it is large and its read buffer holds little else.
+    /// Keeping it keeps that buffer.
+    #[inline]
+    pub fn shared(self, index: usize) -> Option<SharedBytes> {
+        SharedBytes::within(self.buffer?, self.get(index)?)
     }
 
     /// Every argument, in order.
@@ -119,7 +130,7 @@ impl OwnedRequest {
     /// A view of the arguments.
     #[inline]
     pub fn as_request(&self) -> Request<'_> {
-        Request { bytes: &self.bytes, spans: &self.spans }
+        Request { bytes: &self.bytes, spans: &self.spans, buffer: None }
     }
 
     /// Adds an argument.

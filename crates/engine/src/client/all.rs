@@ -148,12 +148,12 @@ impl Clients {
 
     #[cold]
     fn kill_for_output(&mut self, id: ClientId) {
-        let Client { peer, out, .. } = &self[id];
+        let client = &self[id];
         tracing::warn!(
             "Closing client {} at {}: {} bytes of unsent output pass client-output-buffer-limit",
             id.number,
-            peer.addr,
-            out.len()
+            client.peer.addr,
+            client.unsent_len()
         );
         self.output_limit_disconnections += 1;
         self.kill(id);
@@ -188,7 +188,7 @@ impl Clients {
 impl Client {
     #[inline]
     fn exceeds(&mut self, limit: OutputLimit, now: i64) -> bool {
-        let counted = self.out.len().saturating_sub(UNCOUNTED_OUTPUT);
+        let counted = self.unsent_len().saturating_sub(UNCOUNTED_OUTPUT);
         let reaches = |bytes: usize| bytes != 0 && counted >= bytes;
         if !reaches(limit.soft) {
             self.over_soft_limit_since = None;

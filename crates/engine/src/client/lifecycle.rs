@@ -47,6 +47,37 @@ impl Core {
         &mut self.clients[id].out
     }
 
+    /// Moves the output that may be sent now to the end of `into`, until that is about `limit` bytes
+    /// long, and counts it as sent. Tell [`note_unsent`](Self::note_unsent) of what then waits.
+    #[inline]
+    pub fn take_output(&mut self, id: ClientId, into: &mut Reply, limit: usize) {
+        let Some(client) = self.clients.get_mut(id) else { return };
+        let before = into.len();
+        into.append_front(&mut client.out, limit);
+        if into.len() > before {
+            self.note_output(id, into.len() - before);
+        }
+    }
+
+    /// Whether any of a client's output has yet to be [taken](Self::take_output).
+    #[inline]
+    pub fn has_output(&self, id: ClientId) -> bool {
+        self.clients.get(id).is_some_and(|client| !client.out.is_empty())
+    }
+
+    /// Records that `bytes` of the output that was taken wait for room in the socket. They count
+    /// toward the client's limits.
+    pub fn note_unsent(&mut self, id: ClientId, bytes: usize) {
+        let Some(client) = self.clients.get_mut(id) else { return };
+        if bytes < std::mem::replace(&mut client.traffic.unsent, bytes) {
+            client.last_active = self.time.millis;
+        }
+        if client.state != ClientState::Killed {
+            self.clients.check_output(id, self.time.millis);
+            self.evict_clients();
+        }
+    }
+
     /// Writes to a client that has not just asked, within its output limits. Returns `false`,
     /// having written nothing, if it has gone or is going.
     pub fn send(&mut self, id: ClientId, write: impl FnOnce(&mut Reply)) -> bool {

@@ -134,6 +134,8 @@ pub(crate) struct Traffic {
     pub commands: u64,
     pub buffered: usize,
     pub buffer_capacity: usize,
+    /// Output that the program has taken, and that waits for room in the socket.
+    pub unsent: usize,
 }
 
 /// One connection, as the engine knows it.
@@ -259,11 +261,18 @@ impl Client {
         size_of::<Self>()
             + self.out.heap_bytes()
             + self.traffic.buffer_capacity
+            + self.traffic.unsent
             + self.transaction.bytes
             + self.watched.bytes
             + self.subscriptions.bytes
             + self.tracking.bytes
             + self.waiting.as_ref().map_or(0, |waiting| waiting.bytes())
+    }
+
+    /// The output that the limits count: all that the socket has yet to take.
+    #[inline]
+    pub(crate) fn unsent_len(&self) -> usize {
+        self.out.len() + self.traffic.unsent
     }
 
     pub(crate) fn is_leaving(&self) -> bool {

@@ -128,3 +128,22 @@ fn any_pipeline_survives_any_split_and_any_damage() {
         assert_eq!(parse(&input, step, limits), parse(&input, input.len(), limits));
     }
 }
+
+#[test]
+fn only_a_large_argument_that_fills_its_buffer_is_shared() {
+    for (len, spare, is_shared) in
+        [(1 << 20, 100, true), (1 << 20, 1 << 19, false), (9000, 0, false)]
+    {
+        let (value, mut bytes) = (vec![b'v'; len], Vec::with_capacity(len + 50 + spare));
+        redkite_protocol::write_command(&mut bytes, [&b"SET"[..], b"k", &value]);
+        let (buffer, mut batch) = (std::sync::Arc::new(bytes), Batch::default());
+        Parser::default().parse(&buffer, ParserLimits::default(), &mut batch).unwrap();
+        assert!(batch.request(0, &buffer).shared(2).is_none());
+
+        batch.share_input(buffer.clone());
+        let request = batch.request(0, &buffer);
+        assert!(request.shared(1).is_none() && request.shared(3).is_none());
+        assert!(request.shared(2).as_deref() == is_shared.then_some(&value[..]));
+        assert!(batch.request(0, &buffer.to_vec()).shared(2).is_none());
+    }
+}
