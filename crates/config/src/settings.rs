@@ -279,6 +279,10 @@ settings! {
         min_replicas_to_write: usize = "0", Integer(0, INT), alias("min-slaves-to-write");
         /// The seconds of silence after which a replica is no longer in touch.
         min_replicas_max_lag: u64 = "10", Integer(0, INT), alias("min-slaves-max-lag");
+        /// The replicas that must have a write before any client is told of it, or shown it.
+        min_replicas_to_ack: usize = "0", Integer(0, INT);
+        /// The milliseconds that a write waits for those replicas, before its client is closed.
+        replica_ack_timeout: u64 = "5000", Integer(1, INT);
     }
 
     "Cluster" {

@@ -9,7 +9,7 @@ use std::mem;
 use redkite_commands::{Args, CommandError, Flag, Outcome};
 use redkite_protocol::{Batch, Mark, Reply, Request};
 
-use crate::client::Modes;
+use crate::client::{Modes, held};
 use crate::host::AnyHost;
 use crate::table::{Entry, Handler};
 use crate::{Busy, ClientId, ClientState, Core, acl, describe};
@@ -86,6 +86,9 @@ impl Context<'_> {
         self.note_last_write();
         let previous_caller = mem::replace(&mut self.core.caller, id);
         self.core.running.push(id);
+        if self.core.gates_output() {
+            self.core.clients.enter_round(id, false);
+        }
         let queue = &mut self.core.clients[id].out;
         let mut out = mem::replace(queue, Reply::new(queue.version()));
 
@@ -175,6 +178,9 @@ impl Context<'_> {
                 nanos,
                 out.len().saturating_sub(output_before),
             );
+        }
+        if core.gates_output() && held::reveals_data(entry.spec) {
+            core.clients.enter_round(core.caller, true);
         }
         if let Some(wait) = core.store.take_wait() {
             core.block(entry, request, wait, nanos);

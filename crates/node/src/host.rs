@@ -4,20 +4,21 @@ use std::io;
 use std::path::Path;
 
 use redkite_commands::{CommandError, Family, Outcome, Spec};
-use redkite_engine::config::{AppendFsync, Config};
+use redkite_engine::config::Config;
 use redkite_engine::{ClientId, Core, Host, HostRun, Info, SystemClock};
 use redkite_persistence::dump;
 use redkite_protocol::{Reply, Request};
 
 use crate::cluster::Cluster;
 use crate::dial::Dialer;
+use crate::gate::{Feed, Gate, Guards, Waits};
 use crate::load::{Load, Reload};
 use crate::migrate::Links;
 use crate::options::{Clock, ConfigHook};
 use crate::replication::Replication;
 use crate::shutdown::Stopping;
 use crate::storage::Storage;
-use crate::waits::Waits;
+use crate::worker::Patience;
 use crate::{NodeError, Options, commands, text_file};
 
 /// What writes get once the node has shut down, as the engine's `Status::disk_error`. A driver can
@@ -33,14 +34,36 @@ pub struct NodeHost {
     pub(crate) replication: Replication,
     pub(crate) cluster: Option<Box<Cluster>>,
     pub(crate) stopping: Option<Stopping>,
+    pub(crate) gate: Gate,
     pub(crate) waits: Waits,
     pub(crate) dialer: Dialer,
     pub(crate) migration_links: Links,
     pub(crate) migration_hold_ends: Option<i64>,
     pub(crate) is_shut_down: bool,
-    system_clock: SystemClock,
-    clock: Option<Clock>,
+    clock: Time,
     on_config: ConfigHook,
+}
+
+enum Time {
+    System(SystemClock),
+    Given(Clock),
+}
+
+impl Time {
+    fn now_micros(&self) -> i64 {
+        match self {
+            Self::System(clock) => clock.now_micros(),
+            Self::Given(now) => now() * 1000,
+        }
+    }
+
+    #[inline]
+    fn nanos(&self) -> u64 {
+        match self {
+            Self::System(clock) => clock.nanos(),
+            Self::Given(now) => now() as u64 * 1_000_000,
+        }
+    }
 }
 
 impl NodeHost {
@@ -52,13 +75,13 @@ impl NodeHost {
             replication: Replication::new(config, options.waker.clone()),
             cluster: Cluster::start(config, &options.waker)?,
             stopping: None,
+            gate: Gate::default(),
             waits: Waits::default(),
             dialer: options.dialer,
             migration_links: Links::default(),
             migration_hold_ends: None,
             is_shut_down: false,
-            system_clock: SystemClock::default(),
-            clock: options.clock,
+            clock: options.clock.map_or_else(|| Time::System(SystemClock::default()), Time::Given),
             on_config: options.on_config,
         })
     }
@@ -69,7 +92,9 @@ impl NodeHost {
         if self.load.is_none() && !self.is_shut_down {
             self.pass_on_effects(core);
             self.storage.tick(core, self.waits.wants_sync());
-            self.waits.answer(core, &self.storage, &self.replication);
+            self.waits
+                .answer(core, Feed { storage: &self.storage, replication: &self.replication });
+            self.gate.follow_replicas(core, &mut self.replication);
             self.replication.tick(core);
             self.end_migration_hold(core);
             self.advance_failover(core);
@@ -79,17 +104,17 @@ impl NodeHost {
         self.publish_status(core);
     }
 
-    /// Makes the writes so far as durable as `appendfsync` promises that acknowledged ones are.
-    pub(crate) fn commit(&mut self, core: &mut Core) {
+    /// Lets through the gate the replies that are safe. With patience, it waits for the disk.
+    pub(crate) fn commit(&mut self, core: &mut Core, patience: Patience) {
         self.pass_on_effects(core);
-        if core.config().appendfsync == AppendFsync::Always {
-            self.storage.log.sync_or_kill_writers(core);
-        }
-        self.storage.log.note_acknowledged();
-        if let Some(cluster) = &mut self.cluster {
-            cluster.withhold_late_replies(core);
-        }
+        let (log, cluster) = (&mut self.storage.log, self.cluster.as_deref_mut());
+        let guards = Guards { log, replication: &self.replication, cluster };
+        self.gate.turn(core, guards, patience, || self.clock.nanos());
         self.publish_status(core);
+    }
+
+    pub(crate) fn feed(&self) -> Feed<'_> {
+        Feed { storage: &self.storage, replication: &self.replication }
     }
 
     /// Gives the finished effects to everything that listens. Call it before any freeze, so that
@@ -97,9 +122,11 @@ impl NodeHost {
     pub(crate) fn pass_on_effects(&mut self, core: &mut Core) {
         let effects = core.store.effects.finished();
         if !effects.is_empty() {
-            self.replication.append(effects, self.storage.log.appended());
+            let start = self.storage.log.appended();
+            self.replication.append(effects, start);
             self.storage.log.append(effects);
             core.store.effects.clear();
+            self.gate.note_effects(start, self.storage.log.appended(), core);
         }
     }
 
@@ -110,6 +137,7 @@ impl NodeHost {
         status.disk_error = self.storage.refusal(core.config());
         status.routed = core.config().cluster_enabled;
         self.replication.describe(core, &mut status);
+        self.gate.describe(core, &self.replication, &mut status);
         if self.is_shut_down {
             status.disk_error = Some(SHUT_DOWN);
         }
@@ -137,14 +165,12 @@ impl NodeHost {
 
 impl Host for NodeHost {
     fn now_micros(&self) -> i64 {
-        self.clock.as_ref().map_or_else(|| self.system_clock.now_micros(), |now| now() * 1000)
+        self.clock.now_micros()
     }
 
     #[inline]
     fn nanos(&self) -> u64 {
-        self.clock
-            .as_ref()
-            .map_or_else(|| self.system_clock.nanos(), |now| now() as u64 * 1_000_000)
+        self.clock.nanos()
     }
 
     fn commands() -> &'static [Family<HostRun<Self>>] {
@@ -153,7 +179,10 @@ impl Host for NodeHost {
 
     fn info(&self, core: &Core, section: &str, info: &mut Info) {
         match section {
-            "stats" => info.field("migrate_cached_sockets", self.migration_links.len()),
+            "stats" => {
+                info.field("migrate_cached_sockets", self.migration_links.len());
+                self.gate.info(core, info);
+            }
             "persistence" => {
                 Load::info(self.load.as_ref(), core, info);
                 self.storage.info(core, info);
@@ -191,11 +220,13 @@ impl Host for NodeHost {
     fn reset_stats(&mut self) {
         self.storage.reset_stats();
         self.replication.reset_stats();
+        self.gate.reset_stats();
     }
 
     #[inline]
     fn route(&mut self, core: &mut Core, requests: &[(&Spec, Request<'_>)]) -> Outcome {
-        self.cluster.as_mut().map_or(Ok(()), |cluster| cluster.route(core, requests))
+        self.cluster.as_mut().map_or(Ok(()), |cluster| cluster.route(core, requests))?;
+        self.gate.check(requests)
     }
 
     fn write_position(&self, core: &Core) -> u64 {
@@ -204,7 +235,8 @@ impl Host for NodeHost {
 
     fn wait_ended(&mut self, _: &mut Core, client: ClientId, out: &mut Reply) {
         if !self.cluster.as_mut().is_some_and(|cluster| cluster.give_up(client, out)) {
-            self.waits.give_up(client, &self.storage, &self.replication, out);
+            let feed = Feed { storage: &self.storage, replication: &self.replication };
+            self.waits.give_up(client, feed, out);
         }
     }
 
@@ -221,7 +253,7 @@ impl Host for NodeHost {
     fn busy_tick(&mut self, core: &mut Core) {
         self.storage.is_mid_script = true;
         self.cluster.iter().for_each(|cluster| cluster.pulse());
-        self.commit(core);
+        self.commit(core, Patience::Poll);
     }
 
     fn encode_functions(&self, sources: &[&[u8]]) -> Option<Vec<u8>> {

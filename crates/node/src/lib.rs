@@ -32,6 +32,7 @@ mod cluster;
 mod commands;
 mod dial;
 mod error;
+mod gate;
 mod host;
 mod load;
 mod migrate;
@@ -41,7 +42,6 @@ mod replication;
 mod shutdown;
 mod storage;
 mod text_file;
-mod waits;
 mod worker;
 
 use std::{sync, thread};

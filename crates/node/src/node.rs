@@ -6,7 +6,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use redkite_cluster::key_slot;
 use redkite_engine::config::{Config, ShutdownFlags};
-use redkite_engine::{ClientId, ClientState, Engine};
+use redkite_engine::{ClientId, ClientState, Engine, Host};
 use redkite_keyspace::Keyspace;
 use redkite_protocol::OwnedRequest;
 
@@ -76,7 +76,17 @@ impl Node {
     /// Writes the log, and under `appendfsync always` waits for one sync of all the writes since
     /// the last call. If that fails, the clients that made them are killed, and must get no reply.
     pub fn before_write(&mut self) {
-        self.engine.host.commit(&mut self.engine.core);
+        self.engine.host.commit(&mut self.engine.core, Patience::Wait);
+    }
+
+    /// As [`before_write`](Self::before_write), but never waits. Output that is not safe yet is
+    /// [held](redkite_engine::Core::holds_output), and its client is
+    /// [ready](redkite_engine::Core::next_ready) after a later call. Returns how long the driver
+    /// may sleep unless it is woken.
+    pub fn release_replies(&mut self) -> Duration {
+        let Engine { core, host } = &mut self.engine;
+        host.commit(core, Patience::Poll);
+        host.gate.longest_sleep(core, &host.storage.log, || host.nanos())
     }
 
     /// Runs one command as `client`, and returns its reply once it may be trusted. A command that
@@ -92,8 +102,10 @@ impl Node {
             has_run = has_run || self.engine.call(client, request.as_request());
             let idle = self.tick()?;
             self.before_write();
+            let is_held = self.engine.core.holds_output(client);
             match self.engine.core.state(client) {
                 ClientState::Killed => return Ok(Vec::new()),
+                _ if is_held && !self.is_shut_down() => std::thread::sleep(idle.min(CALL_POLL)),
                 ClientState::Runnable if !has_run => {}
                 ClientState::Waiting if !self.is_shut_down() => {
                     if !(0..3).any(|worker| self.run_background_job(worker)) {

@@ -25,6 +25,12 @@ impl Positions {
         }
     }
 
+    /// The offset at which the writes from `position` on start, if that is remembered.
+    pub fn start_of(&self, position: u64) -> Option<u64> {
+        let index = self.marks.partition_point(|&(from, _)| from <= position).checked_sub(1)?;
+        Some(self.marks[index].1 + (position - self.marks[index].0))
+    }
+
     /// The offset at which a replica has the writes up to `position`, all of which have been noted.
     /// For a position older than is remembered it errs on the late, and safe, side.
     pub fn offset_of(&self, position: u64) -> u64 {

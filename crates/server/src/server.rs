@@ -96,7 +96,7 @@ impl Server {
             if self.network.take_wakeup() {
                 self.answer_wakers();
             }
-            self.node.before_write();
+            idle = idle.min(self.node.release_replies());
             self.network.send(&mut self.node.engine);
 
             let core = &self.node.engine.core;

@@ -5,6 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use redkite_protocol::Reply;
 
+use super::held::Gate;
 use super::{Class, Client, ClientId, ClientState, Modes, Peer, Role};
 use crate::acl::UserId;
 use crate::config::{OutputLimit, OutputLimits};
@@ -25,6 +26,7 @@ pub(crate) struct Clients {
     pub bytes: usize,
     /// The replicas' share of `bytes`.
     pub replica_bytes: usize,
+    pub gate: Gate,
     pub output_limits: OutputLimits,
     pub output_limit_disconnections: u64,
 }
@@ -111,10 +113,13 @@ impl Clients {
     /// Writes to a client that has not just asked. Returns whether it is there to be written to.
     #[inline]
     pub fn send(&mut self, id: ClientId, now: i64, write: impl FnOnce(&mut Reply)) -> bool {
-        let Some(client) = self.get_mut(id).filter(|client| !client.is_leaving()) else {
+        if self.get(id).is_none_or(Client::is_leaving) {
             return false;
-        };
-        write(&mut client.out);
+        }
+        if self.gate.is_on {
+            self.enter_round(id, true);
+        }
+        write(&mut self[id].out);
         self.wake(id);
         self.check_output(id, now);
         true
@@ -124,6 +129,7 @@ impl Clients {
     pub fn kill(&mut self, id: ClientId) {
         let client = &mut self[id];
         client.state = ClientState::Killed;
+        client.held = None;
         client.out.clear();
         client.out.shrink();
         self.by_number.remove(&id.number);

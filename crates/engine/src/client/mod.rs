@@ -3,6 +3,7 @@
 pub(crate) mod admin;
 mod all;
 pub(crate) mod connection;
+pub(crate) mod held;
 mod lifecycle;
 mod listing;
 pub(crate) mod pause;
@@ -148,6 +149,8 @@ pub struct Client {
     /// While the client's own request runs, its queue is lent to the handler, and this one
     /// collects the pushes that must follow the reply.
     pub(crate) out: Reply,
+    /// Present once its output has been gated.
+    held: Option<Box<held::Held>>,
     pub(crate) traffic: Traffic,
     pub(crate) last_active: i64,
     pub(crate) last_write: u64,
@@ -180,6 +183,7 @@ impl Client {
             db: 0,
             last_command: None,
             out: Reply::default(),
+            held: None,
             traffic: Traffic::default(),
             last_active: now,
             last_write: 0,
@@ -260,6 +264,7 @@ impl Client {
     pub(crate) fn bytes(&self) -> usize {
         size_of::<Self>()
             + self.out.heap_bytes()
+            + self.held_len()
             + self.traffic.buffer_capacity
             + self.traffic.unsent
             + self.transaction.bytes
@@ -272,7 +277,7 @@ impl Client {
     /// The output that the limits count: all that the socket has yet to take.
     #[inline]
     pub(crate) fn unsent_len(&self) -> usize {
-        self.out.len() + self.traffic.unsent
+        self.out.len() + self.held_len() + self.traffic.unsent
     }
 
     pub(crate) fn is_leaving(&self) -> bool {

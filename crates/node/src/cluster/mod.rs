@@ -49,6 +49,8 @@ const IN_TOUCH_SECONDS: u64 = 1;
 pub(crate) struct Cluster {
     map: SlotMap,
     gate: Gate,
+    /// How many turns have ended with output held.
+    rounds_held: u64,
     identity: Identity,
     /// A lone node has none.
     coordinator: Option<Coordinator>,
@@ -82,6 +84,7 @@ impl Cluster {
         Ok(Some(Box::new(Self {
             map: first_map(config, identity.id(), coordinator.is_none()),
             gate: Gate::new(coordinator.is_none()),
+            rounds_held: 0,
             identity,
             coordinator,
             settled: None,
@@ -147,8 +150,15 @@ impl Cluster {
     /// Call it just before replies are sent. The process may have been stopped, or the disk slow,
     /// since their writes were admitted; if a replica may have taken over, nobody may hear of them.
     pub(crate) fn withhold_late_replies(&mut self, core: &mut Core) {
-        if !self.gate.may_acknowledge(core.store.dirty(), self.coordinator.as_ref(), Moment::now) {
+        // Output that is held was admitted under the lease too, however long ago.
+        let holds = core.held_batches() > 0;
+        self.rounds_held += u64::from(holds);
+        let changes = core.store.dirty() + self.rounds_held;
+        if !self.gate.may_acknowledge(changes, self.coordinator.as_ref(), Moment::now)
+            || holds && !self.gate.has_lease()
+        {
             warn!("The lease ran out before writes were acknowledged; closing those connections");
+            core.kill_held(|_| true);
             for client in core.clients().map(|client| client.id()).collect::<Vec<_>>() {
                 if !core.output(client).is_empty() {
                     core.kill(client);

@@ -6,7 +6,7 @@ use redkite_protocol::Reply;
 
 use super::Command;
 use crate::NodeHost;
-use crate::waits::Wait;
+use crate::gate::Wait;
 
 pub(super) const COMMANDS: &[Command] = &[WAIT, WAITAOF];
 
@@ -80,8 +80,8 @@ fn begin(
     let position = core.client(client).map_or(host.write_position(core), |c| c.last_write());
     let wait = Wait { position, replicas, local };
     host.pass_on_effects(core);
-    if wait.is_over(&host.storage, &host.replication) || !core.may_block() {
-        wait.reply(&host.storage, &host.replication, out);
+    if wait.is_over(host.feed()) || !core.may_block() {
+        wait.reply(host.feed(), out);
     } else {
         host.replication.ask_for_acknowledgement();
         host.waits.add(client, wait);

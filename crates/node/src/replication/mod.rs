@@ -8,6 +8,7 @@
 //! offset means the same all along a chain.
 
 mod commands;
+mod confirmation;
 mod connection;
 mod failover;
 mod info;

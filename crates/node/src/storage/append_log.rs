@@ -31,8 +31,6 @@ pub(crate) struct AppendLog {
     late_syncs: u64,
     /// The longest write since the last tick, for LATENCY.
     slowest_write: Option<Duration>,
-    /// Replies to the writes up to this position may have been sent.
-    acknowledged: u64,
     pub(super) history: History,
     /// BGREWRITEAOF was asked for when it could not start.
     pub(crate) is_scheduled: bool,
@@ -52,7 +50,6 @@ impl AppendLog {
             is_sync_late: false,
             late_syncs: 0,
             slowest_write: None,
-            acknowledged: 0,
             history: History::default(),
             is_scheduled: false,
             base_size: 0,
@@ -95,6 +92,15 @@ impl AppendLog {
 
     pub(crate) fn appended(&self) -> u64 {
         self.log.appended()
+    }
+
+    /// The position up to which a power cut would lose nothing, if the log has ever been whole.
+    pub(crate) fn durable(&self) -> Option<u64> {
+        self.log.durable()
+    }
+
+    pub(crate) fn is_syncing(&self) -> bool {
+        self.syncing.is_some()
     }
 
     pub(crate) fn is_durable(&self, position: u64) -> bool {
@@ -170,7 +176,7 @@ impl AppendLog {
     }
 
     /// Takes in a finished sync and starts the next. With patience, leaves none outstanding.
-    pub(super) fn sync(&mut self, core: &Core, is_due: bool, patience: Patience) {
+    pub(crate) fn sync(&mut self, core: &Core, is_due: bool, patience: Patience) {
         loop {
             if let Some(task) = &self.syncing {
                 let Some(synced) = self.syncer.result(task, patience) else { return };
@@ -184,28 +190,6 @@ impl AppendLog {
             (self.sync_started_at, self.is_sync_late) = (core.now(), false);
             self.syncing = Some(self.syncer.submit(|| job.run()));
         }
-    }
-
-    /// The group commit of `appendfsync always`. The replies to writes that it fails to make
-    /// durable are already queued, and closing the connection is the only way to take them back.
-    pub(crate) fn sync_or_kill_writers(&mut self, core: &mut Core) {
-        // A log that is still getting its first base has promised nothing.
-        if self.appended() == self.acknowledged || self.log.durable().is_none() {
-            return;
-        }
-        let started = Instant::now();
-        self.sync(core, true, Patience::Wait);
-        core.record_latency("aof-fsync-always", started.elapsed());
-        let safe = self.log.durable().unwrap_or(0).max(self.acknowledged);
-        if safe < self.appended() {
-            let writers = core.clients().filter(|client| client.last_write() > safe);
-            let writers: Vec<_> = writers.map(|client| client.id()).collect();
-            writers.into_iter().for_each(|client| core.kill(client));
-        }
-    }
-
-    pub(crate) fn note_acknowledged(&mut self) {
-        self.acknowledged = self.appended();
     }
 
     pub(super) fn is_rewrite_due(&self, core: &Core) -> bool {

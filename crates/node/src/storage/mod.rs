@@ -19,7 +19,7 @@ use redkite_persistence::{Error, FileError, Format, Progress, Snapshot};
 
 use crate::Options;
 use crate::worker::{Patience, Task, Worker};
-use append_log::AppendLog;
+pub(crate) use append_log::AppendLog;
 use freer::Freer;
 use retained::Retained;
 use snapshots::Snapshots;

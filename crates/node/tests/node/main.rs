@@ -2,6 +2,7 @@
 
 mod cluster;
 mod faults;
+mod gate;
 mod handoffs;
 mod log;
 mod rig;

@@ -69,10 +69,11 @@ impl Network {
             connection.await_room(self.poll.registry(), Token(slot));
         }
 
+        let has_output_to_come = has_output || core.holds_output(client);
         let is_finished = match state {
-            ClientState::Runnable => connection.is_at_end && !has_work && !has_output,
+            ClientState::Runnable => connection.is_at_end && !has_work && !has_output_to_come,
             ClientState::Waiting => connection.has_hung_up,
-            _ => !has_output,
+            _ => !has_output_to_come,
         };
         if is_finished || connection.is_broken {
             return self.abandon(core, slot);

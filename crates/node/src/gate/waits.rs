@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use redkite_engine::{ClientId, Core};
 use redkite_protocol::Reply;
 
-use crate::replication::Replication;
-use crate::storage::Storage;
+use super::feed::Feed;
 
 /// What one WAIT or WAITAOF asks for.
 #[derive(Clone, Copy, Debug)]
@@ -19,25 +18,25 @@ pub(crate) struct Wait {
 }
 
 impl Wait {
-    pub(crate) fn is_over(self, storage: &Storage, replication: &Replication) -> bool {
-        self.replicas <= self.replicas_reached(replication) && !self.lacks_local(storage)
+    pub(crate) fn is_over(self, feed: Feed<'_>) -> bool {
+        self.replicas <= self.replicas_reached(feed) && !self.lacks_local(feed)
     }
 
-    pub(crate) fn reply(self, storage: &Storage, replication: &Replication, out: &mut Reply) {
+    pub(crate) fn reply(self, feed: Feed<'_>, out: &mut Reply) {
         if self.local.is_some() {
             out.array(2);
-            out.integer(storage.log.is_durable(self.position).into());
+            out.integer(feed.is_synced(self.position).into());
         }
-        out.integer(self.replicas_reached(replication));
+        out.integer(self.replicas_reached(feed));
     }
 
-    fn replicas_reached(self, replication: &Replication) -> i64 {
-        replication.replicas_at(self.position, self.local.is_some()) as i64
+    fn replicas_reached(self, feed: Feed<'_>) -> i64 {
+        feed.replicas_at(self.position, self.local.is_some()) as i64
     }
 
-    fn lacks_local(self, storage: &Storage) -> bool {
+    fn lacks_local(self, feed: Feed<'_>) -> bool {
         // With the log switched off, there is nothing left to wait for.
-        self.local == Some(true) && storage.log.is_on() && !storage.log.is_durable(self.position)
+        self.local == Some(true) && feed.is_logged() && !feed.is_synced(self.position)
     }
 }
 
@@ -59,11 +58,9 @@ impl Waits {
         self.0.values().any(|(_, wait)| wait.local == Some(true))
     }
 
-    pub(crate) fn answer(&mut self, core: &mut Core, storage: &Storage, replication: &Replication) {
-        for (_, (client, wait)) in
-            self.0.extract_if(.., |_, (_, wait)| wait.is_over(storage, replication))
-        {
-            core.unpark(client, |out| wait.reply(storage, replication, out));
+    pub(crate) fn answer(&mut self, core: &mut Core, feed: Feed<'_>) {
+        for (_, (client, wait)) in self.0.extract_if(.., |_, (_, wait)| wait.is_over(feed)) {
+            core.unpark(client, |out| wait.reply(feed, out));
         }
     }
 
@@ -77,15 +74,9 @@ impl Waits {
     }
 
     /// Answers with how far the write has got.
-    pub(crate) fn give_up(
-        &mut self,
-        client: ClientId,
-        storage: &Storage,
-        replication: &Replication,
-        out: &mut Reply,
-    ) {
+    pub(crate) fn give_up(&mut self, client: ClientId, feed: Feed<'_>, out: &mut Reply) {
         match self.forget(client) {
-            Some(wait) => wait.reply(storage, replication, out),
+            Some(wait) => wait.reply(feed, out),
             None => out.null_array(),
         }
     }
