@@ -10,6 +10,7 @@ mod hit_ratio;
 mod io_threads;
 mod memory;
 mod policies;
+mod replica_acks;
 mod replication;
 mod scaling;
 mod snapshots;
@@ -26,6 +27,7 @@ pub const ALL: &[Measure] = &[
     Measure { name: "snapshots", cases: snapshots::cases },
     Measure { name: "cluster", cases: cluster::cases },
     Measure { name: "replication", cases: replication::cases },
+    Measure { name: "replica-acks", cases: replica_acks::cases },
     Measure { name: "bloom", cases: bloom::cases },
     Measure { name: "hit-ratio", cases: hit_ratio::cases },
     Measure { name: "policies", cases: policies::cases },

@@ -15,7 +15,7 @@ use crate::workload::{SET, VALUE, Workload, load_strings};
 
 /// The peers' quickest way to sync: no wait for more replicas, and no file at either end. Their
 /// limit on a replica's output would end the link whenever the replica falls behind the load.
-const SETTINGS: &[&str] = &[
+pub const SETTINGS: &[&str] = &[
     "--repl-diskless-sync-delay",
     "0",
     "--repl-diskless-load",
@@ -38,12 +38,12 @@ pub fn cases(cases: &mut Cases) {
     }
 }
 
-fn start_replica(primary: &Running, cores: Cores) -> Result<Running> {
+pub fn start_replica(primary: &Running, cores: Cores) -> Result<Running> {
     let server = process::on_cores(cores, || Server::start(primary.server.program(), SETTINGS))?;
     Ok(Running { name: primary.name.clone(), client: server.connect()?, server })
 }
 
-fn sync(primary: &Running, replica: &mut Running) -> Result<()> {
+pub fn sync(primary: &Running, replica: &mut Running) -> Result<()> {
     replica.client.ok(["REPLICAOF", "127.0.0.1", &primary.server.port().to_string()])?;
     wait_until("the replica has synced", PATIENCE, || {
         thread::sleep(Duration::from_millis(10));

@@ -131,7 +131,7 @@ impl Gate {
         while let Some((_, since)) = self.held_since.pop_front_if(|(at, _)| *at <= safe) {
             let waited = Duration::from_nanos(nanos().saturating_sub(since));
             (self.rounds_held, self.time_held) = (self.rounds_held + 1, self.time_held + waited);
-            core.record_latency("reply-gate", waited);
+            core.record_latency("gate-wait", waited);
         }
         let is_wanted = waits_for_disk || self.quorum.needed(core) > 0 || !self.quorum.is_idle();
         core.gate_output(is_wanted || core.has_unstamped_output());
