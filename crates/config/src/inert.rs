@@ -148,12 +148,6 @@ pub(crate) static INERT: &[&[Setting]] = &[
     &because("a session lasts until the cache drops it", [
         number("tls-session-cache-timeout", "300"),
     ]),
-    &because("TLS 1.2 always uses ECDHE with AES-GCM or ChaCha20", [only("tls-ciphers", "")]),
-    &because("private keys cannot be encrypted", [
-        only("tls-key-file-pass", "").secret(),
-        only("tls-client-key-file-pass", "").secret(),
-    ]),
-    &because("a certificate does not log a client in", [only("tls-auth-clients-user", "off")]),
     &because("sockets are not marked", [only("socket-mark-id", "0")]),
     &because("the log holds no timestamps to restore to", [only("aof-timestamp-enabled", "no")]),
     &because("an error in the log may name a key", [only("hide-user-data-from-log", "no")]),

@@ -35,9 +35,9 @@ use redkite_protocol::glob;
 pub use reference::reference;
 pub use settings::Config;
 pub use values::{
-    Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, KeyspaceEvents, LogLevel,
-    OutputLimit, OutputLimits, Percentiles, Primary, SaveRule, SaveRules, ShutdownFlags,
-    Supervised, TlsAuthClients,
+    Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
+    LogLevel, OutputLimit, OutputLimits, Percentiles, Primary, SaveRule, SaveRules, ShutdownFlags,
+    Supervised, TlsAuthClients, TlsClientUser,
 };
 
 /// Why a setting was not changed. The text is Redis's, to be sent after `ERR `.

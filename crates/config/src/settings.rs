@@ -9,11 +9,13 @@ use redkite_eviction::Policy;
 
 use super::declare::settings;
 use super::syntax::{
-    Choice, Clamped, FileName, HostName, Integer, Memory, Octal, Own, Text, Words, YesNo,
+    Choice, Clamped, CountOrAuto, FileName, HostName, Integer, Memory, Octal, Own, Text, Words,
+    YesNo,
 };
 use super::values::{
-    Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, KeyspaceEvents, LogLevel,
-    OutputLimits, Percentiles, Primary, SaveRules, ShutdownFlags, Supervised, TlsAuthClients,
+    Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
+    LogLevel, OutputLimits, Percentiles, Primary, SaveRules, ShutdownFlags, Supervised,
+    TlsAuthClients, TlsClientUser,
 };
 
 const INT: i64 = i32::MAX as i64;
@@ -38,8 +40,11 @@ settings! {
         /// Seconds of silence before TCP checks that a peer is alive, or 0 for never.
         tcp_keepalive: u64 = "300", Integer(0, INT);
         /// Threads in all, counting the one that runs commands. The others read, parse, do TLS and
-        /// write.
-        io_threads: usize = "1", Integer(1, 128), fixed;
+        /// write. `auto` goes by the cores that the process may use.
+        io_threads: usize = "1", CountOrAuto(128), fixed;
+        /// How to reach sockets: `uring` is io_uring, `mio` is epoll or kqueue, and `auto` takes
+        /// io_uring if the system allows it.
+        io_backend: IoBackend = "auto", Choice, fixed;
         /// The port of Prometheus `/metrics` and of `/healthz`, on the `bind` addresses, or 0 for
         /// none.
         metrics_port: u16 = "0", Integer(0, 65535), fixed;
@@ -94,20 +99,28 @@ settings! {
         tls_port: u16 = "0", Integer(0, 65535);
         /// The server's certificate chain, in PEM.
         tls_cert_file: PathBuf = "", Text;
-        /// The server's private key, in PEM and not encrypted.
+        /// The server's private key, in PEM.
         tls_key_file: PathBuf = "", Text;
+        /// The passphrase of `tls-key-file`, if that is encrypted.
+        tls_key_file_pass: Vec<u8> = "", Text, secret;
         /// The certificate to show to other servers, if not `tls-cert-file`.
         tls_client_cert_file: PathBuf = "", Text;
         /// The key of `tls-client-cert-file`.
         tls_client_key_file: PathBuf = "", Text;
+        /// The passphrase of `tls-client-key-file`, if that is encrypted.
+        tls_client_key_file_pass: Vec<u8> = "", Text, secret;
         /// The authorities that sign the certificates of clients and other servers, in PEM.
         tls_ca_cert_file: PathBuf = "", Text;
         /// A folder of such files.
         tls_ca_cert_dir: PathBuf = "", Text;
         /// Whether clients must show a certificate.
         tls_auth_clients: TlsAuthClients = "yes", Choice;
-        /// `TLSv1.2`, `TLSv1.3` or, if empty, both.
+        /// With `CN`, a client is logged in as the user that its certificate's common name names.
+        tls_auth_clients_user: TlsClientUser = "off", Choice;
+        /// `TLSv1.2`, `TLSv1.3` or, if empty, both. Older versions may be listed, but are not spoken.
         tls_protocols: String = "", Text;
+        /// The TLS 1.2 cipher suites to allow, as an OpenSSL cipher list, or empty for all.
+        tls_ciphers: String = "", Text;
         /// The TLS 1.3 cipher suites to allow, separated by colons, or empty for all.
         tls_ciphersuites: String = "", Text;
         /// Whether the server's order of cipher suites wins over the client's.

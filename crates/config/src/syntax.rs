@@ -68,6 +68,23 @@ impl<T: TryFrom<i64> + Display> Syntax<T> for Integer {
     }
 }
 
+/// A count from 1 to a bound, or `auto`, which is held as 0.
+pub(crate) struct CountOrAuto(pub i64);
+
+impl Syntax<usize> for CountOrAuto {
+    fn parse(&self, text: &[u8], _: Option<&usize>) -> Result<usize, String> {
+        if text.eq_ignore_ascii_case(b"auto") {
+            Ok(0)
+        } else {
+            Integer(1, self.0).parse(text, None)
+        }
+    }
+
+    fn show(&self, value: &usize) -> Vec<u8> {
+        if *value == 0 { shown("auto") } else { shown(value) }
+    }
+}
+
 /// A whole number that is moved inside two bounds.
 pub(crate) struct Clamped(pub u32, pub u32);
 

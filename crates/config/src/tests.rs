@@ -90,10 +90,7 @@ fn a_bad_line_is_named_with_its_cause() {
         ("dir \"open", "unbalanced quotes"),
         ("p\0o\0r\0t\0", "the file is not UTF-8 text"),
         ("loadmodule a.so", "loadmodule: not supported: modules cannot be loaded"),
-        (
-            "tls-key-file-pass x",
-            "tls-key-file-pass: not supported: private keys cannot be encrypted",
-        ),
+        ("socket-mark-id 1", "socket-mark-id: not supported: sockets are not marked"),
         ("include absent.conf", "cannot include 'absent.conf': entity not found"),
     ] {
         let error = load(format!("port 1\n{line}")).unwrap_err();

@@ -71,6 +71,16 @@ choice! {
 }
 
 choice! {
+    /// The field of a TLS client's certificate that names its user.
+    TlsClientUser { CommonName = "CN", Off = "off" }
+}
+
+choice! {
+    /// The system's interface to sockets.
+    IoBackend { Auto = "auto", Mio = "mio", Uring = "uring" }
+}
+
+choice! {
     /// How cluster redirects name a node.
     EndpointType { Ip = "ip", Hostname = "hostname", Unknown = "unknown-endpoint" }
 }

@@ -163,6 +163,8 @@ pub struct Process {
     pub run_id: String,
     /// How the program waits on sockets, such as `epoll`.
     pub multiplexer: &'static str,
+    /// The threads that serve clients, counting the engine's own.
+    pub io_threads: usize,
     /// The allocator's name.
     pub allocator: &'static str,
     /// The memory in use before any data or client, which counts toward `maxmemory`.
@@ -183,6 +185,7 @@ impl Process {
             executable: String::new(),
             run_id,
             multiplexer: "none",
+            io_threads: 1,
             allocator: "unknown",
             startup_bytes: 0,
             host_bytes: 0,

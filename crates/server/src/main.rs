@@ -1,13 +1,12 @@
-//! `redkite-server`: sockets, signals and TLS around a [`Node`](redkite_node::Node).
+//! `redkite-server`: a [`Node`](redkite_node::Node), wired to [`redkite_net`] and to signals.
 //!
 //! ```text
-//!                 owner thread                          I/O threads (io-threads > 1)
-//!   poll -> read, parse, prefetch -> execute -> log -> write   <- links ->   read, parse, TLS, write
-//!                      |
-//!                      '- INFO text -> metrics thread -> HTTP
+//! reactors (in line, if io-threads is 1)        owner thread
+//!   read, TLS, parse  -- requests -->  prefetch, execute, tick, log
+//!   write, TLS        <-- answers ---  take output
+//!                                        '- INFO text -> metrics thread -> HTTP
 //! ```
-//! Only the owner thread touches the node. A connection's socket and buffers form a link, which
-//! belongs to one thread at a time.
+//! Only the owner thread touches the node, and only a reactor touches a client's socket.
 
 mod command_line;
 mod metrics;

@@ -1,25 +1,30 @@
 //! The server's life: starting, the loop, and stopping.
 
+use std::ffi::c_int;
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
-use std::{env, mem};
+use std::{env, mem, thread};
 
 use anyhow::{Context, Result, ensure};
 use redkite_bitops::Kernels;
 use redkite_engine::Core;
 use redkite_engine::config::{Config, SetError, Setting};
+use redkite_net::{Hub, Listeners, Waker};
 use redkite_node::{Node, Options};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
-use signal_hook_mio::v1_0::Signals;
+use signal_hook::iterator::Signals;
 use tracing::{info, warn};
 
 use crate::command_line::{Sources, VERSION};
 use crate::metrics::Metrics;
-use crate::network::{Listeners, Network, dial, wake};
+use crate::network::{Network, dial};
 use crate::process::service::{self, Systemd, TransientFile};
 use crate::process::{self, GapRelease, HugePages, UsageProbe, log};
 
 /// The file descriptors kept for the log, snapshots and listeners.
 const RESERVED_DESCRIPTORS: u64 = 32;
+/// And those of each I/O thread.
+const THREAD_DESCRIPTORS: u64 = 3;
 
 /// Serves until told to stop.
 pub fn serve(sources: &Sources) -> Result<()> {
@@ -36,7 +41,7 @@ pub fn serve(sources: &Sources) -> Result<()> {
     info!("Bitmaps use the {} kernels", Kernels::best().name());
     config.notices().for_each(|notice| info!("{notice}"));
 
-    let possible = possible_clients(config.maxclients);
+    let possible = possible_clients(&config);
     ensure!(possible > 0, "the limit on open files (ulimit -n) leaves no room for clients");
     if possible < config.maxclients {
         warn!("Lowering maxclients to {possible}, to fit the limit on open files (ulimit -n)");
@@ -48,7 +53,7 @@ pub fn serve(sources: &Sources) -> Result<()> {
 struct Server {
     network: Network,
     node: Node,
-    signals: Signals,
+    signals: Receiver<c_int>,
     metrics: Option<Metrics>,
     systemd: Systemd,
 }
@@ -56,22 +61,21 @@ struct Server {
 impl Server {
     fn start(config: Config, executable: String) -> Result<Self> {
         // Handling the last two is what keeps them from ending the process.
-        let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
-        let mut network = Network::open(&config)?;
-        network.wake_on(&mut signals)?;
-        let metrics = Metrics::start(&config, &network.waker())?;
+        let signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
+        let mut network = Network::new(Hub::open(&config)?);
+        let signals = relay(signals, network.hub.waker())?;
+        let metrics = Metrics::start(&config, &network.hub.waker())?;
         let (systemd, pid_path) = (Systemd::new(&config), config.pidfile.clone());
 
-        let (waker, listeners) = (network.waker(), network.shared_listeners());
-        let options = Options::default().waker(move || wake(&waker)).on_config(move |old, new| {
-            reconfigure(&mut listeners.borrow_mut(), old, new)
-                .map_err(|error| refusal(old, new, &error))
+        let (waker, listeners) = (network.hub.waker(), network.hub.listeners().clone());
+        let options = Options::default().waker(move || waker.wake()).on_config(move |old, new| {
+            reconfigure(&listeners, old, new).map_err(|error| refusal(old, new, &error))
         });
         // Measured now, because loading starts with the node.
         let startup_bytes = process::allocated_bytes();
         let mut node = Node::start(config, options.dialer(dial))?;
         node.engine.core.process.startup_bytes = startup_bytes;
-        describe_process(&mut node.engine.core, executable);
+        describe_process(&mut node.engine.core, &network.hub, executable);
         process::start_releasing_memory()?;
 
         let (pid_file, supervisor) = (TransientFile::for_pid(&pid_path), systemd.clone());
@@ -90,14 +94,14 @@ impl Server {
         // A cluster node takes up its lease here, before the first request.
         self.node.tick()?;
         while !self.node.is_shut_down() {
-            self.network.poll(&mut self.node.engine, idle)?;
+            self.network.wait(&mut self.node.engine.core, idle)?;
             self.network.receive(&mut self.node.engine);
             idle = self.node.tick()?;
-            if self.network.take_wakeup() {
+            if self.network.hub.take_wakeup() {
                 self.answer_wakers();
             }
             idle = idle.min(self.node.release_replies());
-            self.network.send(&mut self.node.engine);
+            self.network.send(&mut self.node.engine.core);
 
             let core = &self.node.engine.core;
             let awaits_data = core.status().loading || core.status().link_down;
@@ -119,7 +123,7 @@ impl Server {
         if let Some(metrics) = &self.metrics {
             metrics.answer(|| self.node.engine.info(&["everything"]));
         }
-        for signal in self.signals.pending() {
+        for signal in self.signals.try_iter() {
             let config = self.node.engine.core.config();
             let (name, flags) = match signal {
                 SIGTERM => ("SIGTERM", config.shutdown_on_sigterm),
@@ -134,10 +138,19 @@ impl Server {
     }
 }
 
-fn describe_process(core: &mut Core, executable: String) {
+/// Brings signals to the owner, wherever that sleeps.
+fn relay(mut signals: Signals, waker: Waker) -> Result<Receiver<c_int>> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    thread::Builder::new().name("signals".into()).spawn(move || {
+        signals.forever().try_for_each(|signal| sender.send(signal).map(|()| waker.wake()))
+    })?;
+    Ok(receiver)
+}
+
+fn describe_process(core: &mut Core, hub: &Hub, executable: String) {
     let probe = UsageProbe::new();
     core.process.executable = executable;
-    core.process.multiplexer = if cfg!(target_os = "linux") { "epoll" } else { "kqueue" };
+    (core.process.multiplexer, core.process.io_threads) = (hub.backend(), hub.threads());
     core.process.allocator = "mimalloc";
     core.process.probe = Some(Box::new(move || probe.measure()));
     core.process.is_sparse = Some(process::is_sparse);
@@ -145,8 +158,8 @@ fn describe_process(core: &mut Core, executable: String) {
 }
 
 /// Puts the server's own share of a `CONFIG SET` into effect, or none of it.
-fn reconfigure(listeners: &mut Listeners, old: &Config, new: &Config) -> Result<()> {
-    let possible = possible_clients(new.maxclients);
+fn reconfigure(listeners: &Listeners, old: &Config, new: &Config) -> Result<()> {
+    let possible = possible_clients(new);
     ensure!(
         possible == new.maxclients,
         "The operating system is not able to handle the specified number of clients, \
@@ -176,8 +189,10 @@ fn enter_dir(config: &Config) -> Result<()> {
         .with_context(|| format!("cannot use the folder {}", config.dir.display()))
 }
 
-/// How many of `wanted` clients there are file descriptors for.
-fn possible_clients(wanted: usize) -> usize {
-    let limit = process::raise_open_file_limit(wanted as u64 + RESERVED_DESCRIPTORS);
-    (limit.saturating_sub(RESERVED_DESCRIPTORS) as usize).min(wanted)
+/// How many of `maxclients` there are file descriptors for.
+fn possible_clients(config: &Config) -> usize {
+    let io_threads = redkite_net::thread_count(config) as u64 - 1;
+    let reserved = RESERVED_DESCRIPTORS + THREAD_DESCRIPTORS * io_threads;
+    let limit = process::raise_open_file_limit(config.maxclients as u64 + reserved);
+    (limit.saturating_sub(reserved) as usize).min(config.maxclients)
 }

@@ -31,7 +31,8 @@ pub struct Server {
 impl Server {
     /// Starts `program` in an empty folder and waits until it answers.
     ///
-    /// Automatic snapshots are off, unless `args` has a `--save`.
+    /// Automatic snapshots are off, unless `args` has a `--save`. A Redkite also gets the arguments
+    /// in the variable `REDKITE_SETTINGS`, before `args`.
     pub fn start(program: &Path, args: &[&str]) -> Result<Self> {
         Self::start_in(TempDir::with_prefix("redkite-")?, program, args)
     }
@@ -46,7 +47,10 @@ impl Server {
         let listen = ["--port", &port.to_string(), "--bind", "127.0.0.1"];
         let keeps_default = settings.contains(&"--save") || settings.contains(&"--sentinel");
         let no_saves: &[&str] = if keeps_default { &[] } else { &["--save", ""] };
-        let args = [file, &listen, no_saves, settings].concat();
+        let is_ours = program.file_name().is_some_and(|name| name == "redkite-server");
+        let extra = std::env::var("REDKITE_SETTINGS").ok().filter(|_| is_ours).unwrap_or_default();
+        let extra: Vec<_> = extra.split_whitespace().collect();
+        let args = [file, &listen, no_saves, &extra, settings].concat();
         let args: Vec<String> = args.into_iter().map(String::from).collect();
         let child = spawn(program, &args, dir.path())?;
         let mut server = Self { child, program: program.to_owned(), args, port, dir };

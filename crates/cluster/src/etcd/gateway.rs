@@ -173,8 +173,7 @@ fn base_url(url: &str) -> Result<String, EtcdError> {
 }
 
 fn tls_config(settings: &EtcdSettings) -> Result<TlsConfig, EtcdError> {
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds in seconds")]
-    let provider = rustls::crypto::ring::default_provider().into();
+    let provider = rustls::crypto::aws_lc_rs::default_provider().into();
     let mut config = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
     if let Some(path) = &settings.authorities {
         config = config.root_certs(RootCerts::new_with_certs(&certificates(path)?));

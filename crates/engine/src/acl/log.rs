@@ -43,7 +43,7 @@ pub(super) struct Log {
     entries: VecDeque<LogEntry>,
     next_id: u64,
     /// By [`Reason`].
-    pub totals: [u64; 4],
+    pub totals: [u64; 5],
 }
 
 impl Log {

@@ -3,6 +3,7 @@
 //! Dispatch comes here only for clients marked `RESTRICTED`, so a user who may do everything
 //! costs nothing. Every change to users must therefore end in [`settle`].
 
+mod certificate;
 mod commands;
 mod file;
 mod log;
@@ -35,6 +36,7 @@ enum Reason {
     Command,
     Key,
     Channel,
+    Certificate,
 }
 
 impl Reason {
@@ -44,6 +46,7 @@ impl Reason {
             Self::Command => "command",
             Self::Key => "key",
             Self::Channel => "channel",
+            Self::Certificate => "tls-cert",
         }
     }
 }

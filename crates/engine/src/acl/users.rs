@@ -71,6 +71,7 @@ impl Users {
             ("acl_access_denied_cmd", Reason::Command),
             ("acl_access_denied_key", Reason::Key),
             ("acl_access_denied_channel", Reason::Channel),
+            ("acl_access_denied_tls_cert", Reason::Certificate),
         ] {
             info.field(field, self.log.totals[reason as usize]);
         }

@@ -127,7 +127,8 @@ fn server(core: &Core, info: &mut Info) {
     info.field("configured_hz", config.hz);
     info.field("executable", &process.executable);
     info.field("config_file", config.file.clone().unwrap_or_default().display());
-    info.field("io_threads_active", u8::from(config.io_threads > 1));
+    info.field("io_threads", process.io_threads);
+    info.field("io_threads_active", u8::from(process.io_threads > 1));
 }
 
 fn clients(core: &Core, info: &mut Info) {

@@ -11,11 +11,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use mio::Waker;
 use redkite_engine::config::Config;
+use redkite_net::{Endpoint, Waker};
 use tracing::{debug, info};
-
-use crate::network::{Endpoint, wake};
 
 /// How many requests each address serves at once. Others wait to be accepted.
 const THREADS: usize = 4;
@@ -31,7 +29,7 @@ pub struct Metrics(Receiver<Question>);
 
 impl Metrics {
     /// Starts serving, if there is a `metrics-port`.
-    pub fn start(config: &Config, waker: &Arc<Waker>) -> Result<Option<Self>> {
+    pub fn start(config: &Config, waker: &Waker) -> Result<Option<Self>> {
         let (questions, receiver) = mpsc::sync_channel(16);
         for endpoint in Endpoint::all(config, config.metrics_port, false)? {
             let Some(socket) = endpoint.listen(config.tcp_backlog)? else { continue };
@@ -60,7 +58,7 @@ impl Metrics {
 
 struct Owner {
     questions: SyncSender<Question>,
-    waker: Arc<Waker>,
+    waker: Waker,
 }
 
 impl Owner {
@@ -68,7 +66,7 @@ impl Owner {
     fn info(&self) -> Option<String> {
         let (question, answer) = mpsc::sync_channel(1);
         self.questions.try_send(question).ok()?;
-        wake(&self.waker);
+        self.waker.wake();
         answer.recv_timeout(PATIENCE).ok()
     }
 }

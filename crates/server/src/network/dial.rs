@@ -1,92 +1,16 @@
-//! Blocking connections to other servers, for the node's own threads.
+//! The node's connections to other servers.
 
-use std::io::{self, ErrorKind, Read, Write};
-use std::net::{IpAddr, Shutdown, SocketAddr, TcpStream, ToSocketAddrs};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::io;
+use std::net::Shutdown;
 
 use redkite_engine::config::Config;
+use redkite_net::Outgoing;
 use redkite_node::{Destination, Wire};
-use rustls::ClientConnection;
-use rustls::pki_types::ServerName;
-use socket2::{Domain, Socket, Type};
 
-use super::tls;
-
-/// Connects to the first of the destination's addresses that answers.
-pub fn dial(config: &Config, destination: &Destination) -> io::Result<Wire> {
-    let mut outcome = Err(io::Error::new(ErrorKind::NotFound, "the name has no address"));
-    for address in (&*destination.host, destination.port).to_socket_addrs()? {
-        outcome = outcome.or_else(|_| connect(config, destination, address));
-    }
-    let mut socket = outcome?;
+pub fn dial(config: &Config, to: &Destination) -> io::Result<Wire> {
+    let Outgoing { reader, writer, socket, .. } =
+        redkite_net::dial(config, (&to.host, to.port), to.tls, to.timeout)?;
     let (addr, local_addr) = (socket.peer_addr()?.to_string(), socket.local_addr()?.to_string());
-    let (reader, writer): (Box<dyn Read + Send>, Box<dyn Write + Send>) = if destination.tls {
-        let settings =
-            tls::client_config(config).map_err(|error| io::Error::other(format!("{error:#}")))?;
-        let name = ServerName::try_from(destination.host.clone()).map_err(io::Error::other)?;
-        let mut session = ClientConnection::new(settings, name).map_err(io::Error::other)?;
-        session.complete_io(&mut socket)?;
-        let half = Encrypted(Arc::new((socket.try_clone()?, Mutex::new(session))));
-        (Box::new(half.clone()), Box::new(half))
-    } else {
-        (Box::new(socket.try_clone()?), Box::new(socket.try_clone()?))
-    };
     let close = Box::new(move || _ = socket.shutdown(Shutdown::Both));
     Ok(Wire { reader, writer, close, addr, local_addr })
-}
-
-fn connect(config: &Config, to: &Destination, address: SocketAddr) -> io::Result<TcpStream> {
-    let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    if !config.bind_source_addr.is_empty() {
-        let source: IpAddr = (config.bind_source_addr.parse())
-            .map_err(|error| io::Error::other(format!("bind-source-addr: {error}")))?;
-        socket.bind(&SocketAddr::new(source, 0).into())?;
-    }
-    socket.connect_timeout(&address.into(), to.timeout)?;
-    socket.set_tcp_nodelay(true)?;
-    socket.set_read_timeout(Some(to.timeout))?;
-    socket.set_write_timeout(Some(to.timeout))?;
-    Ok(socket.into())
-}
-
-/// Either half of a TLS connection.
-#[derive(Clone)]
-struct Encrypted(Arc<(TcpStream, Mutex<ClientConnection>)>);
-
-impl Encrypted {
-    fn session(&self) -> MutexGuard<'_, ClientConnection> {
-        self.0.1.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Read for Encrypted {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let mut socket = &self.0.0;
-        loop {
-            match self.session().reader().read(buffer) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                outcome => return outcome,
-            }
-            // Waits without the lock, so that the other half can write meanwhile.
-            socket.peek(&mut [0])?;
-            let mut session = self.session();
-            session.read_tls(&mut socket)?;
-            session.process_new_packets().map_err(io::Error::other)?;
-        }
-    }
-}
-
-impl Write for Encrypted {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let mut session = self.session();
-        let taken = session.writer().write(bytes)?;
-        while session.wants_write() {
-            session.write_tls(&mut &self.0.0)?;
-        }
-        Ok(taken)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
 }

@@ -1,154 +1,152 @@
-//! The first half of a turn: from readable sockets to executed requests.
-
-use std::mem;
+//! The first half of a turn: from notices to executed requests.
 
 use redkite_engine::{ClientId, ClientState, Core};
+use redkite_net::{Notice, Requests, Token};
 use tracing::warn;
 
-use super::link::Link;
-use super::pool::Pool;
-use super::threads::Job;
 use super::{Executor, Network};
 
 /// About how many requests are prefetched before the first of them runs.
 const PREFETCH_DEPTH: usize = 24;
-/// The most batches that one connection runs before the others have a turn.
-const BATCH_BUDGET: usize = 8;
 
 impl Network {
-    /// Reads from the connections that are ready, and runs their requests.
+    /// Acts on what the reactors have told.
     pub fn receive(&mut self, executor: &mut impl Executor) {
-        for job in self.threads.take_finished() {
-            self.take_back(executor.core(), job);
-        }
-        let mut prefetched = 0;
-        for _ in 0..self.to_receive.len() {
-            let Some(slot) = self.to_receive.pop() else { break };
-            prefetched += self.stage(executor.core(), slot);
-            if prefetched >= PREFETCH_DEPTH {
-                prefetched = 0;
-                self.run_staged(executor);
+        loop {
+            if self.prefetched == 0 {
+                self.prefetched = self.prefetch(executor.core());
+            }
+            let Some(notice) = self.hub.next_notice() else { break };
+            self.prefetched = self.prefetched.saturating_sub(1);
+            match notice {
+                Notice::Requests(token, requests) => self.serve(executor, token, requests),
+                notice => self.note(executor, notice),
             }
         }
-        self.run_staged(executor);
+        self.departed.retain(|&client| !executor.forget(client));
     }
 
-    /// Returns a link from an I/O thread to its connection.
-    fn take_back(&mut self, core: &mut Core, job: Job) {
-        let Job { slot, link, written, read, .. } = job;
-        let connection = self.connections[slot].as_mut().expect("a slot waits for its link");
-        if let Some(written) = written {
-            connection.note_write(core, written);
+    /// Starts loading the keys of the next few notices, and returns how many notices that is.
+    fn prefetch(&self, core: &Core) -> usize {
+        let (mut singles, mut count) = ([Default::default(); PREFETCH_DEPTH], 0);
+        let (mut notices, mut depth) = (0, 0);
+        for notice in self.hub.notices() {
+            notices += 1;
+            if let Notice::Requests(token, requests) = notice
+                && let Some((client, (batch, input))) =
+                    self.routes.client(*token).zip(requests.next_batch())
+            {
+                if batch.len() == 1 {
+                    singles[count] = (client, batch.request(0, input));
+                    count += 1;
+                } else {
+                    core.prefetch(client, batch, input);
+                }
+                depth += batch.len();
+                if depth >= PREFETCH_DEPTH {
+                    break;
+                }
+            }
         }
-        if let Some(read) = read {
-            let bytes = connection.note_read(read);
-            connection.is_broken |= !note_input(core, connection.client, &link, bytes);
-        }
-        connection.link = Some(link);
-        self.to_receive.push(slot);
+        core.prefetch_across(singles[..count].iter().copied());
+        notices
     }
 
-    /// Gets a connection's next batch ready to run, and returns the number of its requests.
     #[inline]
-    fn stage(&mut self, core: &mut Core, slot: usize) -> usize {
-        let Some(connection) = &mut self.connections[slot] else { return 0 };
-        let Some(mut link) = connection.link.take_if(|_| !connection.is_staged) else { return 0 };
-        let client = connection.client;
-        let is_runnable = core.state(client) == ClientState::Runnable;
-
-        let has_work = link.has_backlog && is_runnable;
-        if connection.is_readable && !has_work && !self.threads.is_enabled() {
-            link.prepare(&mut self.pool);
-            connection.is_readable = false;
-            let bytes = connection.note_read(link.read());
-            connection.is_broken |= !note_input(core, client, &link, bytes);
+    fn serve(&mut self, executor: &mut impl Executor, token: Token, mut requests: Box<Requests>) {
+        let Some(route) = self.routes.get_mut(token) else { return };
+        let (client, core) = (route.client, executor.core());
+        note_input(core, client, &requests);
+        // Otherwise they go back, to be parsed again when the client may run.
+        if core.state(client) == ClientState::Runnable
+            && requests.limits() == core.parser_limits(client)
+        {
+            route.is_running = true;
+            self.run(executor, client, &mut requests);
         }
-        let mut requests = 0;
-        if is_runnable && !connection.is_broken {
-            if link.has_backlog && link.batch().is_none() {
-                link.prepare(&mut self.pool);
-                link.parse(core.parser_limits(client));
+        let core = executor.core();
+        core.note_input(client, 0, requests.buffered(), requests.capacity());
+        if let Some(route) = self.routes.make_due(token) {
+            (route.requests, route.is_running) = (Some(requests), false);
+            if route.has_hung_up {
+                stop_waiting(core, client);
             }
-            if let Some(batch) = link.batch() {
-                core.prefetch(client, batch, link.input());
-                requests = batch.len();
-            }
-            connection.is_staged = link.batch().is_some() || link.error.is_some();
-        }
-        if connection.is_staged {
-            self.staged.push(slot);
-        } else {
-            release(core, client, &mut link, &mut self.pool);
-            self.to_send.push(slot);
-        }
-        connection.link = Some(link);
-        requests
-    }
-
-    fn run_staged(&mut self, executor: &mut impl Executor) {
-        while let Some(slot) = self.staged.pop() {
-            let Some(connection) = &mut self.connections[slot] else { continue };
-            let is_staged = mem::take(&mut connection.is_staged);
-            let Some(mut link) = connection.link.take_if(|_| is_staged) else { continue };
-            let client = connection.client;
-
-            self.pool.lend_output(executor.core().output(client));
-            self.run(executor, client, &mut link);
-            let core = executor.core();
-            release(core, client, &mut link, &mut self.pool);
-
-            let connection = self.connections[slot].as_mut().expect("a slot waits for its link");
-            connection.link = Some(link);
-            if connection.has_hung_up && core.state(client) == ClientState::Waiting {
-                self.abandon(core, slot);
-                self.forget_departed(executor);
-            }
-            self.to_send.push(slot);
         }
     }
 
-    /// Runs a link's parsed batch, and further ones up to the budget.
     #[inline]
-    fn run(&mut self, executor: &mut impl Executor, client: ClientId, link: &mut Link) {
-        for remaining in (0..BATCH_BUDGET).rev() {
-            if let Some(error) = link.error.take() {
-                return executor.core().protocol_error(client, error);
+    fn run(&mut self, executor: &mut impl Executor, client: ClientId, requests: &mut Requests) {
+        if let Some(error) = requests.error() {
+            return executor.core().protocol_error(client, error);
+        }
+        if requests.next_batch().is_some() {
+            executor.core().output(client).lend_buffer(|| Some(requests.take_spare_buffer()));
+        }
+        while let Some((batch, input)) = requests.next_batch() {
+            let ran = executor.run(client, batch, input, self);
+            requests.advance(ran);
+            if let Some((batch, input)) = requests.next_batch() {
+                executor.core().prefetch(client, batch, input);
             }
-            let Some(batch) = link.batch() else { return };
-            let (ran, offered) = (executor.run(client, batch, link.input(), self), batch.len());
-            link.consume(ran);
-            let core = executor.core();
-            let may_go_on = link.has_backlog && ran == offered && remaining > 0;
-            if !may_go_on || core.state(client) != ClientState::Runnable {
-                return;
+        }
+    }
+
+    fn note(&mut self, executor: &mut impl Executor, notice: Notice) {
+        let core = executor.core();
+        match notice {
+            Notice::Arrived(arrival) => self.admit(core, arrival),
+            Notice::TurnedAway => core.note_rejected_connection(),
+            Notice::Certified(token, name) => {
+                self.routes
+                    .client(token)
+                    .inspect(|&client| core.log_in_by_certificate(client, &name));
             }
-            link.parse(core.parser_limits(client));
-            if let Some(batch) = link.batch() {
-                core.prefetch(client, batch, link.input());
+            Notice::Unsent(token, bytes) => {
+                let Some(route) = self.routes.make_due(token) else { return };
+                route.is_congested = bytes > 0;
+                core.note_unsent(route.client, bytes);
             }
+            Notice::HungUp(token) => {
+                let Some(route) = self.routes.get_mut(token) else { return };
+                route.has_hung_up = true;
+                stop_waiting(core, route.client);
+            }
+            Notice::Ended(token) => {
+                self.routes.make_due(token).inspect(|route| core.close(route.client));
+            }
+            Notice::Closed(token) => {
+                let Some(client) = self.routes.remove(token) else { return };
+                stop_waiting(core, client);
+                if !executor.forget(client) {
+                    self.departed.push(client);
+                }
+            }
+            _ => {}
         }
     }
 }
 
-/// Ends a link's use of pooled buffers, and tells the engine what it still holds.
-#[inline]
-fn release(core: &mut Core, client: ClientId, link: &mut Link, pool: &mut Pool) {
-    if core.state(client) == ClientState::Closing {
-        link.discard_input();
+/// No element may be popped for a client that has gone.
+fn stop_waiting(core: &mut Core, client: ClientId) {
+    if core.state(client) == ClientState::Waiting {
+        core.kill(client);
     }
-    link.release(pool);
-    core.note_input(client, 0, link.input().len(), link.input_capacity());
 }
 
-/// Tells the engine of a read, and returns whether the client's input is within its limit.
+/// Tells the engine of what has come, and applies `client-query-buffer-limit`.
 #[inline]
-fn note_input(core: &mut Core, client: ClientId, link: &Link, bytes: usize) -> bool {
-    let buffered = link.input().len();
-    core.note_input(client, bytes, buffered, link.input_capacity());
-    let is_within_limit = buffered <= core.config().client_query_buffer_limit;
-    if !is_within_limit {
+fn note_input(core: &mut Core, client: ClientId, requests: &Requests) {
+    core.note_input(client, requests.received(), requests.buffered(), requests.capacity());
+    let waiting = match (core.state(client), requests.next_batch()) {
+        (ClientState::Killed, _) => 0,
+        // How far a reactor has read ahead of requests that can run is not the client's doing.
+        (ClientState::Runnable, Some((batch, _))) => batch.consumed(),
+        _ if requests.error().is_some() => 0,
+        _ => requests.buffered(),
+    };
+    if waiting > core.config().client_query_buffer_limit {
         warn!("Closing client {}, which passed client-query-buffer-limit", client.number());
         core.note_query_buffer_overflow();
+        core.kill(client);
     }
-    is_within_limit
 }

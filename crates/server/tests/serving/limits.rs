@@ -76,6 +76,56 @@ fn too_much_input_closes_the_connection() -> Result<()> {
 }
 
 #[test]
+fn a_fast_pipeline_is_not_taken_for_too_much_input() -> Result<()> {
+    serve(&["--client-query-buffer-limit", "1mb"], |server| {
+        let (mut client, value) = (server.connect()?, "x".repeat(4000));
+        client.socket().write_all(format!("SET k {value}\r\n").repeat(2000).as_bytes())?;
+        (0..2000).try_for_each(|_| client.read().map(|reply| assert_eq!(reply.to_string(), "+OK")))
+    })
+}
+
+#[test]
+fn output_that_a_client_does_not_read_is_listed_and_limited() -> Result<()> {
+    serve(&[], |server| {
+        let (mut deaf, client) = (server.connect()?, &mut server.connect()?);
+        let id = ask(&mut deaf, "CLIENT ID")?;
+        client.ok(["SET", "k", &"x".repeat(1 << 20)])?;
+        deaf.socket().write_all(&b"GET k\r\n".repeat(64))?;
+        wait_until("it is listed", PATIENCE, || {
+            let line = ask(client, &format!("CLIENT LIST ID {id}"))?;
+            let unsent = line.split(' ').find_map(|field| field.strip_prefix("omem="));
+            Ok(unsent.unwrap_or("0").parse::<usize>()? > 40 << 20)
+        })?;
+        assert_healthy(client, 16)?;
+        client.ok(["CONFIG", "SET", "client-output-buffer-limit", "normal 32mb 0 0"])?;
+        wait_for_info(client, "client_output_buffer_limit_disconnections", 1)?;
+        wait_for_info(client, "connected_clients", 1)
+    })
+}
+
+#[test]
+fn an_idle_connection_is_held_to_the_limits_of_now() -> Result<()> {
+    serve(&["--requirepass", "secret"], |server| {
+        let (mut early, mut late, mut admin) =
+            (server.connect()?, server.connect()?, server.connect()?);
+        assert!(ask(&mut early, "PING")?.contains("NOAUTH"));
+        admin.ok(["AUTH", "secret"])?;
+        admin.ok(["CONFIG", "SET", "requirepass", ""])?;
+        let big = "x".repeat(100_000);
+        assert!(early.ok(["ECHO", &big])?.text()? == big);
+
+        check(&mut late, &[("PING", "+PONG")])?;
+        admin.ok(["CONFIG", "SET", "proto-max-bulk-len", "1mb"])?;
+        late.socket().write_all(b"*2\r\n$4\r\nECHO\r\n$2000000\r\n")?;
+        assert_eq!(
+            read_until_closed(late.socket())?,
+            "-ERR Protocol error: invalid bulk length\r\n"
+        );
+        Ok(())
+    })
+}
+
+#[test]
 fn only_small_requests_are_read_before_authentication() -> Result<()> {
     serve(&["--requirepass", "secret"], |server| {
         let refusal = overwhelm(server, b"*1\r\n$16385\r\n")?;
@@ -151,7 +201,7 @@ fn without_file_descriptors_clients_are_told_so() -> Result<()> {
         program()
     );
     std::fs::write(dir.path().join("start.sh"), script)?;
-    let server = Server::start_in(dir, Path::new("bash"), &["start.sh"])?;
+    let server = Server::start_in(dir, Path::new("bash"), &["start.sh", "--io-threads", "1"])?;
     let client = &mut server.connect()?;
     check(client, &[("CONFIG GET maxclients", r#"["maxclients", "32"]"#)])?;
 

@@ -1,9 +1,9 @@
-//! The real binary, over real sockets. Whatever uses a connection runs with and without I/O threads.
+//! The real binary, over real sockets. Whatever uses a connection runs on both drivers,
+//! with and without I/O threads.
 //!
 //! `REDKITE_SERVER=path` runs these against another server, such as Redis.
 
 mod connections;
-mod hand_off;
 mod jobs;
 mod limits;
 mod manual;

@@ -59,9 +59,9 @@ fn a_file_is_read_with_its_includes_and_rewritten() -> Result<()> {
 
 #[test]
 fn sigterm_saves_and_cleans_up_and_the_tools_read_the_snapshot() -> Result<()> {
-    for threads in MODES {
+    for mode in MODES {
         let files = ["--pidfile", "pid", "--unixsocket", "socket"];
-        let args = [&files[..], &["--save", "3600 1", "--io-threads", threads]].concat();
+        let args = [&files[..], &["--save", "3600 1"], &mode].concat();
         let mut server = Server::start(&program(), &args)?;
         server.connect()?.ok(["SET", "k", "v"])?;
         assert_eq!(fs::read_to_string(server.dir().join("pid"))?, format!("{}\n", server.pid()));

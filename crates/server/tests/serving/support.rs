@@ -9,8 +9,13 @@ use redkite_harness::{Client, Server, wait_until};
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
-/// The values of `io-threads` that cover both ways of doing I/O.
-pub const MODES: [&str; 2] = ["1", "3"];
+/// Every way of doing I/O. `auto` is io_uring, unless the machine forbids that.
+pub const MODES: [[&str; 4]; 4] = [
+    ["--io-backend", "auto", "--io-threads", "1"],
+    ["--io-backend", "mio", "--io-threads", "1"],
+    ["--io-backend", "auto", "--io-threads", "3"],
+    ["--io-backend", "mio", "--io-threads", "3"],
+];
 
 pub fn program() -> PathBuf {
     env::var_os("REDKITE_SERVER").unwrap_or(env!("CARGO_BIN_EXE_redkite-server").into()).into()
@@ -18,9 +23,9 @@ pub fn program() -> PathBuf {
 
 /// Runs `test` on a fresh server for each of the [`MODES`].
 pub fn serve(args: &[&str], test: impl Fn(&Server) -> Result<()>) -> Result<()> {
-    MODES.into_iter().try_for_each(|threads| {
-        let server = Server::start(&program(), &[args, &["--io-threads", threads]].concat())?;
-        test(&server).with_context(|| format!("with io-threads {threads}:\n{}", server.log_tail()))
+    MODES.into_iter().try_for_each(|mode| {
+        let server = Server::start(&program(), &[args, &mode].concat())?;
+        test(&server).with_context(|| format!("with {mode:?}:\n{}", server.log_tail()))
     })
 }
 

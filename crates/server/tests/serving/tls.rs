@@ -10,6 +10,7 @@ use rcgen::{
     BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair,
 };
 use redkite_harness::{Client, Server, Value, encode, free_port};
+use rustls::crypto::aws_lc_rs;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use tempfile::TempDir;
 
@@ -54,8 +55,9 @@ impl Authority {
     fn echo(&self, port: u16, vouched_for_by: Option<&Self>, text: &[u8]) -> Result<Value> {
         let mut roots = RootCertStore::empty();
         roots.add(self.0.der().clone())?;
-        #[allow(deprecated, reason = "the server is built with one provider")]
-        let builder = ClientConfig::builder().with_root_certificates(roots);
+        let builder = ClientConfig::builder_with_provider(aws_lc_rs::default_provider().into())
+            .with_safe_default_protocol_versions()?
+            .with_root_certificates(roots);
         let config = match vouched_for_by.map(Self::issue).transpose()? {
             Some((certificate, key)) => {
                 builder.with_client_auth_cert(vec![certificate.into()], key.into())?
@@ -75,9 +77,9 @@ impl Authority {
 #[test]
 fn only_clients_with_a_trusted_certificate_are_served() -> Result<()> {
     let (authority, stranger) = (Authority::new()?, Authority::new()?);
-    for (threads, protocol) in MODES.into_iter().flat_map(|m| [(m, "TLSv1.2"), (m, "TLSv1.3")]) {
+    for (mode, protocol) in MODES.into_iter().flat_map(|m| [(m, "TLSv1.2"), (m, "TLSv1.3")]) {
         let (server, port) =
-            authority.start_server(&["--io-threads", threads, "--tls-protocols", protocol])?;
+            authority.start_server(&[&mode[..], &["--tls-protocols", protocol]].concat())?;
         let text = b"0123456789".repeat(600_000);
         assert!(authority.echo(port, Some(&authority), &text)?.bytes()? == text);
         assert!(authority.echo(port, None, b"x").is_err());

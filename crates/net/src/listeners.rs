@@ -3,26 +3,28 @@
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
-use std::sync::Arc;
+use std::path::{self, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use mio::unix::SourceFd;
-use mio::{Interest, Registry};
-use redkite_engine::config::Config;
+use mio::{Events, Interest, Poll, Token};
+use redkite_config::Config;
 use rustix::io::Errno;
 use rustls::ServerConfig;
 use socket2::{Domain, SockAddr, Socket, Type};
 use tracing::{debug, info, warn};
 
-use super::{LISTENERS, tls};
-use crate::process::service::TransientFile;
+use crate::tls;
 
 /// An address that the settings ask for.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Endpoint {
+    /// Where to listen.
     pub address: SocketAddr,
     /// Whether to go on without it if the machine has no such address.
     is_optional: bool,
@@ -74,28 +76,101 @@ impl Endpoint {
 }
 
 /// A connection that has just arrived.
+#[derive(Debug)]
 pub struct Arrival {
-    pub socket: Socket,
-    /// `None` on the Unix socket.
-    pub address: Option<SocketAddr>,
-    pub tls: Option<Arc<ServerConfig>>,
+    pub(crate) socket: Socket,
+    pub(crate) tls: Option<Arc<ServerConfig>>,
+    addresses: Option<(SocketAddr, SocketAddr)>,
     /// Whether it has taken the last file descriptor, and so must be turned away.
-    pub is_surplus: bool,
+    pub(crate) is_surplus: bool,
 }
 
-pub struct Listeners {
-    registry: Registry,
+impl Arrival {
+    /// What a client is told when there is no room for it.
+    pub const FULL: &str = "-ERR max number of clients reached\r\n";
+
+    /// The peer's address and the one that it connected to, or `None` on the Unix socket.
+    pub fn addresses(&self) -> Option<(SocketAddr, SocketAddr)> {
+        self.addresses
+    }
+
+    /// The socket's file descriptor, for showing.
+    pub fn descriptor(&self) -> RawFd {
+        self.socket.as_raw_fd()
+    }
+
+    /// Sends `error` if it fits, and closes the connection.
+    pub(crate) fn refuse(self, error: &str) {
+        if let Err(error) = self.socket.send(error.as_bytes()) {
+            debug!("Cannot tell a client that it is refused: {error}");
+        }
+    }
+}
+
+/// The listening sockets and the TLS certificates. The owner changes them, and a reactor accepts.
+#[derive(Clone)]
+pub struct Listeners(Arc<Mutex<Sockets>>);
+
+impl Listeners {
+    pub(crate) fn open(config: &Config) -> Result<Self> {
+        Ok(Self(Arc::new(Mutex::new(Sockets::open(config)?))))
+    }
+
+    /// Follows a change of settings. After an error, all is as it was.
+    pub fn reconfigure(&self, old: &Config, new: &Config) -> Result<()> {
+        self.lock().reconfigure(old, new)
+    }
+
+    /// Stops listening, and removes the Unix socket.
+    pub fn close(&self) {
+        let mut sockets = self.lock();
+        sockets.tcp.clear();
+        sockets.unix = None;
+    }
+
+    /// What becomes readable when someone connects.
+    pub(crate) fn descriptor(&self) -> io::Result<OwnedFd> {
+        self.lock().poll.registry().as_fd().try_clone_to_owned()
+    }
+
+    /// Has the [descriptor](Self::descriptor) report the next connection afresh.
+    pub(crate) fn acknowledge(&self) -> io::Result<()> {
+        let Sockets { poll, events, .. } = &mut *self.lock();
+        poll.poll(events, Some(Duration::ZERO))
+    }
+
+    /// The next waiting connection on any socket. A surplus one must be closed before the next call.
+    pub(crate) fn accept(&self) -> io::Result<Option<Arrival>> {
+        self.lock().accept()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Sockets> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Sockets {
+    /// A driver watches this, and never a listener itself: io_uring would keep the port taken for
+    /// a while after the socket is closed, or the process killed.
+    poll: Poll,
+    events: Events,
     tcp: Vec<(Endpoint, Socket)>,
-    unix: Option<(Socket, TransientFile)>,
+    unix: Option<(Socket, SocketFile)>,
     tls: Option<Arc<ServerConfig>>,
     /// Closed to make room for telling a client that there is none.
     spare_descriptor: Option<File>,
 }
 
-impl Listeners {
-    pub fn open(config: &Config, registry: Registry) -> Result<Self> {
-        let mut listeners =
-            Self { registry, tcp: Vec::new(), unix: None, tls: None, spare_descriptor: None };
+impl Sockets {
+    fn open(config: &Config) -> Result<Self> {
+        let mut listeners = Self {
+            poll: Poll::new()?,
+            events: Events::with_capacity(64),
+            tcp: Vec::new(),
+            unix: None,
+            tls: None,
+            spare_descriptor: None,
+        };
         listeners.reload_tls(config)?;
         listeners.bind(config)?;
         let path = &config.unixsocket;
@@ -113,8 +188,7 @@ impl Listeners {
         Ok(listeners)
     }
 
-    /// Follows a change of settings. After an error, all is as it was.
-    pub fn reconfigure(&mut self, old: &Config, new: &Config) -> Result<()> {
+    fn reconfigure(&mut self, old: &Config, new: &Config) -> Result<()> {
         let previous = self.tls.clone();
         // Certificates are renewed in place and the same paths set again, so they are always read.
         if let Err(error) = self.reload_tls(new) {
@@ -131,12 +205,6 @@ impl Listeners {
                 warn!("Cannot go back to the earlier addresses: {error:#}");
             }
         })
-    }
-
-    /// Stops listening, and removes the Unix socket.
-    pub fn close(&mut self) {
-        self.tcp.clear();
-        self.unix = None;
     }
 
     fn reload_tls(&mut self, config: &Config) -> Result<()> {
@@ -164,11 +232,14 @@ impl Listeners {
 
     fn register(&self, socket: &Socket) -> io::Result<()> {
         socket.set_nonblocking(true)?;
-        self.registry.register(&mut SourceFd(&socket.as_raw_fd()), LISTENERS, Interest::READABLE)
+        self.poll.registry().register(
+            &mut SourceFd(&socket.as_raw_fd()),
+            Token(0),
+            Interest::READABLE,
+        )
     }
 
-    /// The next waiting connection on any socket. The previous one must be in use or closed by now.
-    pub fn accept(&mut self) -> io::Result<Option<Arrival>> {
+    fn accept(&mut self) -> io::Result<Option<Arrival>> {
         if self.spare_descriptor.is_none() {
             self.spare_descriptor = File::open("/dev/null").ok();
         }
@@ -184,8 +255,9 @@ impl Listeners {
             match accepted {
                 Ok((socket, address)) => {
                     let tls = self.tls.clone().filter(|_| is_tls);
-                    let address = address.as_socket();
-                    return Ok(Some(Arrival { socket, address, tls, is_surplus }));
+                    socket.set_nonblocking(true)?;
+                    let addresses = address.as_socket().zip(socket.local_addr()?.as_socket());
+                    return Ok(Some(Arrival { socket, tls, addresses, is_surplus }));
                 }
                 Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
                 Err(_) if is_surplus => self.spare_descriptor = File::open("/dev/null").ok(),
@@ -196,7 +268,18 @@ impl Listeners {
     }
 }
 
-fn listen_unix(config: &Config) -> io::Result<(Socket, TransientFile)> {
+/// A Unix socket's name, which is removed with it.
+struct SocketFile(PathBuf);
+
+impl Drop for SocketFile {
+    fn drop(&mut self) {
+        if let Err(error) = fs::remove_file(&self.0) {
+            warn!("Cannot remove {}: {error}", self.0.display());
+        }
+    }
+}
+
+fn listen_unix(config: &Config) -> io::Result<(Socket, SocketFile)> {
     let path = &config.unixsocket;
     // Only a socket that a dead server left behind is replaced.
     let is_stale = fs::symlink_metadata(path).is_ok_and(|found| found.file_type().is_socket())
@@ -206,7 +289,7 @@ fn listen_unix(config: &Config) -> io::Result<(Socket, TransientFile)> {
     }
     let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
     socket.bind(&SockAddr::unix(path)?)?;
-    let file = TransientFile::new(path)?;
+    let file = SocketFile(path::absolute(path)?);
     if config.unixsocketperm != 0 {
         fs::set_permissions(path, Permissions::from_mode(config.unixsocketperm))?;
     }

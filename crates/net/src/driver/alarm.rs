@@ -9,17 +9,15 @@ pub use platform::Alarm;
 #[cfg(target_os = "linux")]
 mod platform {
     use std::io;
-    use std::os::fd::{AsRawFd, OwnedFd};
+    use std::os::fd::{AsRawFd, OwnedFd, RawFd};
     use std::time::{Duration, Instant};
 
-    use mio::unix::SourceFd;
-    use mio::{Interest, Registry, Token};
     use rustix::time::{
         Itimerspec, TimerfdClockId, TimerfdFlags, TimerfdTimerFlags, timerfd_create,
         timerfd_settime,
     };
 
-    /// How late the timer may ring, so that jitter in a deadline does not reset it.
+    /// How late the timer may ring after a long delay, so that jitter in a deadline does not reset it.
     const SLACK: Duration = Duration::from_micros(500);
 
     pub struct Alarm {
@@ -28,10 +26,14 @@ mod platform {
     }
 
     impl Alarm {
-        pub fn new(registry: &Registry, token: Token) -> io::Result<Self> {
+        pub fn new() -> io::Result<Self> {
             let timer = timerfd_create(TimerfdClockId::Monotonic, TimerfdFlags::CLOEXEC)?;
-            registry.register(&mut SourceFd(&timer.as_raw_fd()), token, Interest::READABLE)?;
             Ok(Self { timer, rings_at: Instant::now() })
+        }
+
+        /// What the poll must watch.
+        pub fn descriptor(&self) -> Option<RawFd> {
+            Some(self.timer.as_raw_fd())
         }
 
         /// The timeout to poll with, so as to wake within `delay`.
@@ -41,7 +43,7 @@ mod platform {
                 return Some(delay);
             }
             let now = Instant::now();
-            if self.rings_at <= now || self.rings_at > now + delay + SLACK {
+            if self.rings_at <= now || self.rings_at > now + delay + SLACK.min(delay / 8) {
                 if self.set(delay).is_none() {
                     return Some(delay);
                 }
@@ -61,15 +63,18 @@ mod platform {
 #[cfg(not(target_os = "linux"))]
 mod platform {
     use std::io;
+    use std::os::fd::RawFd;
     use std::time::Duration;
-
-    use mio::{Registry, Token};
 
     pub struct Alarm;
 
     impl Alarm {
-        pub fn new(_: &Registry, _: Token) -> io::Result<Self> {
+        pub fn new() -> io::Result<Self> {
             Ok(Self)
+        }
+
+        pub fn descriptor(&self) -> Option<RawFd> {
+            None
         }
 
         pub fn timeout(&mut self, delay: Duration) -> Option<Duration> {

@@ -1,0 +1,84 @@
+//! Reactors on threads of their own.
+
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+use std::{io, mem};
+
+use crate::driver::Kind;
+use crate::listeners::Listeners;
+use crate::mailbox::Mailbox;
+use crate::message::{Notice, Order};
+use crate::reactor::Reactor;
+
+/// How often an idle reactor wakes, to free its spare buffers.
+const LONGEST_SLEEP: Duration = Duration::from_millis(250);
+
+/// The owner's end of a reactor's thread.
+pub struct Remote {
+    inbox: Arc<Mailbox<Order>>,
+    /// This turn's orders, which are sent together.
+    pub orders: Vec<Order>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Remote {
+    /// Starts the reactor of that `index` among `count`. The first accepts for all.
+    pub fn start(
+        kind: Kind,
+        (index, count): (usize, usize),
+        listeners: &Listeners,
+        outbox: Arc<Mailbox<Notice>>,
+    ) -> io::Result<Self> {
+        let (report, started) = mpsc::channel();
+        let listeners = (index == 0).then(|| listeners.clone());
+        let run = move || match Reactor::new(kind, count, listeners) {
+            Err(error) => drop(report.send(Err(error))),
+            Ok(reactor) => {
+                let bell = reactor.bell();
+                let inbox = Arc::new(Mailbox::new(move || bell()));
+                if report.send(Ok(inbox.clone())).is_ok() {
+                    serve(reactor, &inbox, &outbox).expect("a reactor can wait for its sockets");
+                }
+            }
+        };
+        let thread = thread::Builder::new().name(format!("io-{}", index + 1)).spawn(run)?;
+        Ok(Self::new(started.recv().map_err(io::Error::other)??, thread))
+    }
+
+    /// `thread` must end when it finds [`Order::Stop`] in `inbox`.
+    pub fn new(inbox: Arc<Mailbox<Order>>, thread: JoinHandle<()>) -> Self {
+        Self { inbox, orders: Vec::new(), thread: Some(thread) }
+    }
+
+    pub fn hand_over(&mut self) {
+        self.inbox.send(&mut self.orders);
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.orders.push(Order::Stop);
+        self.hand_over();
+        if let Some(Err(panic)) = mem::take(&mut self.thread).map(JoinHandle::join)
+            && !thread::panicking()
+        {
+            std::panic::resume_unwind(panic);
+        }
+    }
+}
+
+fn serve(mut reactor: Reactor, inbox: &Mailbox<Order>, outbox: &Mailbox<Notice>) -> io::Result<()> {
+    let mut orders = Vec::new();
+    while !reactor.is_stopped {
+        let may_sleep = !reactor.has_work() && inbox.may_sleep();
+        reactor.poll(if may_sleep { LONGEST_SLEEP } else { Duration::ZERO })?;
+        inbox.take(&mut orders);
+        orders.drain(..).for_each(|order| reactor.obey(order));
+        reactor.collect();
+        // Before the writes, so that the owner works meanwhile.
+        outbox.send(&mut reactor.notices);
+        reactor.flush();
+    }
+    Ok(())
+}
