@@ -36,8 +36,8 @@ pub use reference::reference;
 pub use settings::Config;
 pub use values::{
     Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
-    LogLevel, OutputLimit, OutputLimits, Percentiles, Primary, SaveRule, SaveRules, ShutdownFlags,
-    Supervised, TlsAuthClients, TlsClientUser,
+    LogFormat, LogLevel, OutputLimit, OutputLimits, Percentiles, Primary, SaveRule, SaveRules,
+    ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser,
 };
 
 /// Why a setting was not changed. The text is Redis's, to be sent after `ERR `.

@@ -78,12 +78,15 @@ pub struct Loader<F> {
     has_saved: bool,
     depth: usize,
     includes: usize,
+    /// The errors so far, while they are collected and not returned.
+    problems: Option<Vec<LoadError>>,
 }
 
 impl<F: Files> Loader<F> {
     /// A loader that gets included files from `files`.
     pub fn new(files: F) -> Self {
-        Self { config: Config::default(), files, has_saved: false, depth: 0, includes: 0 }
+        let config = Config::default();
+        Self { config, files, has_saved: false, depth: 0, includes: 0, problems: None }
     }
 
     /// Applies the text of a file, which errors call `name`.
@@ -97,12 +100,23 @@ impl<F: Files> Loader<F> {
                 _ if line.contains(&0) => Err("the file is not UTF-8 text".to_owned()),
                 words => words.map_err(|error| error.to_string()),
             };
-            match words {
-                Ok(words) => self.directive(words.as_request(), origin)?,
-                Err(reason) => return Err(LoadError { origin, reason }),
+            let outcome = match words {
+                Ok(words) => self.directive(words.as_request(), origin),
+                Err(reason) => Err(LoadError { origin, reason }),
+            };
+            match &mut self.problems {
+                Some(problems) => problems.extend(outcome.err()),
+                None => outcome?,
             }
         }
         Ok(())
+    }
+
+    /// As [`text`](Self::text), but skips each bad directive, and returns the errors of all.
+    pub fn review(&mut self, name: &str, text: &[u8]) -> Vec<LoadError> {
+        self.problems = Some(Vec::new());
+        let last = self.text(name, text).err();
+        self.problems.take().into_iter().flatten().chain(last).collect()
     }
 
     /// Applies options of the form `--name value...` or `--name=value`.

@@ -14,7 +14,7 @@ use super::syntax::{
 };
 use super::values::{
     Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
-    LogLevel, OutputLimits, Percentiles, Primary, SaveRules, ShutdownFlags, Supervised,
+    LogFormat, LogLevel, OutputLimits, Percentiles, Primary, SaveRules, ShutdownFlags, Supervised,
     TlsAuthClients, TlsClientUser,
 };
 
@@ -45,15 +45,15 @@ settings! {
         /// How to reach sockets: `uring` is io_uring, `mio` is epoll or kqueue, and `auto` takes
         /// io_uring if the system allows it.
         io_backend: IoBackend = "auto", Choice, fixed;
-        /// The port of Prometheus `/metrics` and of `/healthz`, on the `bind` addresses, or 0 for
-        /// none.
+        /// The port of Prometheus `/metrics`, `/healthz` and `/readyz`, on the `bind` addresses,
+        /// or 0 for none.
         metrics_port: u16 = "0", Integer(0, 65535), fixed;
     }
 
     "Process" {
         /// Whether to run in the background.
         daemonize: bool = "no", YesNo, fixed;
-        /// Whether to report readiness to systemd. `auto` does if systemd asks for it.
+        /// Whether to report readiness to systemd or Upstart. `auto` does if either asks for it.
         supervised: Supervised = "no", Choice, fixed;
         /// A file that holds the process id while the server runs.
         pidfile: PathBuf = "", Text, fixed;
@@ -62,6 +62,8 @@ settings! {
         logfile: PathBuf = "", Text, fixed;
         /// The least important messages to log.
         loglevel: LogLevel = "notice", Choice;
+        /// How each line of the log is written. `legacy` is another name for `plain`.
+        log_format: LogFormat = "plain", Choice;
         /// The number of databases.
         databases: usize = "16", Integer(1, 1 << 16), fixed;
         /// How many times a second to do periodic work, from 1 to 500.
@@ -159,6 +161,8 @@ settings! {
         busy_reply_threshold: u64 = "5000", Integer(0, LONG), alias("lua-time-limit");
         /// The memory that Lua may use.
         lua_memory_limit: usize = "1gb", Memory(MB, LONG);
+        /// How many keys may be leased by `GETLEASE` at once.
+        max_leases: usize = "100000", Integer(0, LONG);
     }
 
     "Memory" {

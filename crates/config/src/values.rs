@@ -45,7 +45,12 @@ choice! {
 
 choice! {
     /// Who watches over the process.
-    Supervised { Systemd = "systemd", Auto = "auto", No = "no" }
+    Supervised { Systemd = "systemd", Auto = "auto", No = "no", Upstart = "upstart" }
+}
+
+choice! {
+    /// How the log's lines are written. `legacy` is Valkey's name for `plain`.
+    LogFormat { Plain = "plain", Legacy = "legacy", Logfmt = "logfmt", Json = "json" }
 }
 
 choice! {

@@ -15,6 +15,7 @@ impl Core {
         let events = self.config.notify_keyspace_events;
         let is_wanted = !events.is_empty() && self.pubsub.has_listeners()
             || !self.watchers.is_empty()
+            || !self.leases.is_empty()
             || !self.blocked.by_key.is_empty()
             || self.tracking.clients > 0;
         self.store.journal.enable(is_wanted, events.contains(EventClass::KeyMiss as u8));
@@ -31,6 +32,7 @@ impl Core {
                 let is_expiry = event == Some(Event::EXPIRED);
                 self.touch_watchers(db, key, is_expiry);
                 self.blocked.key_changed(db, key);
+                self.cancel_lease(db, key);
                 if self.tracking.clients > 0 {
                     self.invalidate(key, writer.filter(|_| !is_expiry));
                 }
@@ -80,6 +82,7 @@ impl Core {
         for db in databases {
             self.touch_watchers_in(db);
             self.blocked.database_changed(db);
+            self.cancel_leases_in(db);
         }
         self.invalidate_all();
     }

@@ -33,6 +33,12 @@ struct Sweep {
     moved: usize,
 }
 
+impl Compaction {
+    pub fn is_running(&self) -> bool {
+        self.sweep.is_some()
+    }
+}
+
 impl Core {
     /// Does a slice, if one is called for. Returns whether there is more to do.
     pub(crate) fn compact(&mut self, writes: usize) -> bool {
@@ -52,6 +58,8 @@ impl Core {
             let should_move = |address| {
                 let moves = is_sparse(address);
                 sweep.moved += usize::from(moves);
+                self.stats.blocks_moved += u64::from(moves);
+                self.stats.blocks_left += u64::from(!moves);
                 moves
             };
             let has_more =

@@ -6,7 +6,7 @@ use redkite_commands::{Outcome, Spec};
 use redkite_protocol::{Batch, Request};
 
 use crate::config::Config;
-use crate::table::{Builder, Handler};
+use crate::table::Table;
 use crate::{ClientId, ClientState, Context, Core, Host, acl};
 
 /// Why an engine cannot start.
@@ -36,11 +36,7 @@ impl<H: Host> Engine<H> {
     /// An engine with no data. Every random choice, and the hashing of keys, follows from `seed`,
     /// so a server must keep it secret.
     pub fn new(config: Config, host: H, seed: u64) -> Result<Self, StartError> {
-        let mut table = Builder::default();
-        table.add(redkite_commands::FAMILIES, |_, _, run| Handler::Data(run))?;
-        table.add(crate::FAMILIES, |_, _, run| Handler::Engine(run))?;
-        table.add(H::commands(), |family, member, _| Handler::Host { family, member })?;
-        let table = table.finish(config.renamed_commands.iter().map(|it| (&*it.from, &*it.to)))?;
+        let table = Table::for_host::<H>(&config.renamed_commands)?;
         let mut core = Core::new(config, table, &host, seed)?;
         acl::load_file(&mut core, &host).map_err(StartError::Users)?;
         Ok(Self { core, host })

@@ -42,6 +42,7 @@ mod dispatch;
 mod engine;
 mod field_events;
 mod host;
+mod leases;
 mod memory;
 mod observe;
 mod prefetch;
@@ -58,6 +59,7 @@ mod watch;
 use redkite_commands::{Args, Family, Outcome};
 use redkite_protocol::Reply;
 
+pub use acl::config_problems;
 pub use client::{Client, ClientId, ClientState, Peer, Role};
 pub use clock::{ManualClock, SystemClock};
 pub use describe::reference::command_reference;
@@ -65,6 +67,7 @@ use dispatch::{Context, Origin};
 pub use engine::{Busy, Engine, StartError};
 pub use host::{Host, HostRun, Process, Status, Usage};
 pub use observe::info::Info;
+pub use observe::timings::Timing;
 pub use redkite_config as config;
 pub use state::Core;
 
@@ -80,6 +83,7 @@ const FAMILIES: &[Family<Run>] = &[
     Family { group: "connection", commands: client::admin::COMMANDS },
     Family { group: "connection", commands: client::pause::COMMANDS },
     Family { group: "connection", commands: tracking::COMMANDS },
+    Family { group: "string", commands: leases::COMMANDS },
     Family { group: "transactions", commands: transaction::COMMANDS },
     Family { group: "transactions", commands: watch::COMMANDS },
     Family { group: "pubsub", commands: pubsub::COMMANDS },

@@ -38,7 +38,10 @@ impl Core {
     }
 
     pub(crate) fn overhead(&self) -> usize {
-        self.process.startup_bytes + self.process.host_bytes + self.clients.bytes
+        self.process.startup_bytes
+            + self.process.host_bytes
+            + self.clients.bytes
+            + self.leases.bytes()
     }
 
     pub(crate) fn is_out_of_memory(&self) -> bool {

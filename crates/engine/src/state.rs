@@ -12,6 +12,7 @@ use crate::client::{Clients, Modes};
 use crate::clock::Time;
 use crate::compaction::Compaction;
 use crate::config::Config;
+use crate::leases::table::Leases;
 use crate::memory::Memory;
 use crate::observe::hotkeys::Hotkeys;
 use crate::observe::latency::Latency;
@@ -54,6 +55,7 @@ pub struct Core {
     pub(crate) replay_error: Option<CommandError>,
 
     pub(crate) blocked: Blocked,
+    pub(crate) leases: Leases,
     pub(crate) watchers: KeyRegistry<ClientId>,
     pub(crate) pubsub: PubSub,
     pub(crate) tracking: Tracking,
@@ -72,7 +74,7 @@ pub struct Core {
     // The rest is derived by `refresh`.
     /// Whether any state of the server may refuse or delay a command.
     pub(crate) is_guarded: bool,
-    /// Whether MONITOR or HOTKEYS wants to see commands.
+    /// Whether MONITOR, HOTKEYS or a lease wants to see commands.
     pub(crate) is_observed: bool,
     /// A command that takes this many nanoseconds may interest SLOWLOG or LATENCY.
     pub(crate) slow_nanos: u64,
@@ -105,6 +107,7 @@ impl Core {
             noted_dirty: 0,
             replay_error: None,
             blocked: Blocked::default(),
+            leases: Leases::default(),
             watchers: KeyRegistry::default(),
             pubsub: PubSub::default(),
             tracking: Tracking::default(),
@@ -169,6 +172,9 @@ impl Core {
             );
             self.fail_waits(|_, _| Some(error.clone()));
         }
+        if status.replica != self.status.replica {
+            self.cancel_leases();
+        }
         self.status = status;
         self.refresh();
     }
@@ -180,8 +186,6 @@ impl Core {
         // Routing has its own place on the common path.
         let usual = Status { routed: self.status.routed, ..Status::default() };
         self.is_guarded = self.status != usual || is_paused || self.is_busy || config.maxmemory > 0;
-        self.is_observed =
-            !self.monitors.is_empty() || self.hotkeys.as_ref().is_some_and(Hotkeys::is_active);
         self.expiring =
             if is_paused || self.status.replica { Expiring::Hide } else { Expiring::Remove };
         self.memory.is_exhausted &= config.maxmemory > 0;
@@ -198,6 +202,7 @@ impl Core {
             // Below this, no client could connect to raise it.
             bytes => bytes.max(128 << 10),
         };
+        self.refresh_observers();
         self.refresh_journal();
     }
 

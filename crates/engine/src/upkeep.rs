@@ -52,6 +52,7 @@ impl Context<'_> {
             self.core.end_pause();
         }
         self.ring_alarms();
+        self.core.end_leases();
         let dirty = self.core.store.dirty();
         let writes =
             (dirty - mem::replace(&mut self.core.upkeep.dirty_at_last_tick, dirty)) as usize;
@@ -73,6 +74,7 @@ impl Context<'_> {
             next_expiry,
             is_evicting.then_some(now),
             core.blocked.next_alarm(),
+            core.next_lease_end(),
             pause_end,
             next_slice,
         ];
@@ -111,7 +113,7 @@ impl Core {
         // The clock may also have been set back.
         if !(0..interval).contains(&(now - self.upkeep.last_round)) {
             let elapsed = now - mem::replace(&mut self.upkeep.last_round, now);
-            self.stats.sample_rates(now);
+            self.sample_stats();
             self.memory.note_peak(self.used_memory(), now);
             self.end_hotkeys_if_due();
 

@@ -80,6 +80,12 @@ impl FrozenDatabase {
         self.tables.iter().flat_map(|table| table.iter().map(Item))
     }
 
+    /// Shows every item to `visit`, releasing each page as it goes, until `visit` fails.
+    pub fn inspect<E>(self, mut visit: impl FnMut(Item<'_>) -> Result<(), E>) -> Result<(), E> {
+        let mut pages = self.tables.into_iter().flat_map(FrozenTable::into_pages);
+        pages.try_for_each(|page| page.iter().map(Item).try_for_each(&mut visit))
+    }
+
     /// Visits every item, releasing each page as it goes. Pages that writes have superseded come
     /// first, which keeps the extra memory of a snapshot low.
     pub fn drain<E>(self, mut visit: impl FnMut(FrozenItem<'_>) -> Result<(), E>) -> Result<(), E> {

@@ -15,6 +15,7 @@ use crate::gate::{Feed, Gate, Guards, Waits};
 use crate::load::{Load, Reload};
 use crate::migrate::Links;
 use crate::options::{Clock, ConfigHook};
+use crate::prefixes::surveys::Surveys;
 use crate::replication::Replication;
 use crate::shutdown::Stopping;
 use crate::storage::Storage;
@@ -37,6 +38,7 @@ pub struct NodeHost {
     pub(crate) gate: Gate,
     pub(crate) waits: Waits,
     pub(crate) dialer: Dialer,
+    pub(crate) surveys: Surveys,
     pub(crate) migration_links: Links,
     pub(crate) migration_hold_ends: Option<i64>,
     pub(crate) is_shut_down: bool,
@@ -78,6 +80,7 @@ impl NodeHost {
             gate: Gate::default(),
             waits: Waits::default(),
             dialer: options.dialer,
+            surveys: Surveys::new(options.waker.clone(), options.has_threads),
             migration_links: Links::default(),
             migration_hold_ends: None,
             is_shut_down: false,
@@ -89,6 +92,7 @@ impl NodeHost {
     pub(crate) fn tick(&mut self, core: &mut Core) {
         self.storage.freer.collect(&mut core.store.keyspace);
         self.migration_links.close_idle(core.now());
+        self.surveys.tick(core);
         if self.load.is_none() && !self.is_shut_down {
             self.pass_on_effects(core);
             self.storage.tick(core, self.waits.wants_sync());
@@ -234,6 +238,7 @@ impl Host for NodeHost {
     }
 
     fn wait_ended(&mut self, _: &mut Core, client: ClientId, out: &mut Reply) {
+        self.surveys.forget(client);
         if !self.cluster.as_mut().is_some_and(|cluster| cluster.give_up(client, out)) {
             let feed = Feed { storage: &self.storage, replication: &self.replication };
             self.waits.give_up(client, feed, out);
@@ -243,6 +248,7 @@ impl Host for NodeHost {
     fn client_closed(&mut self, _: &mut Core, client: ClientId) {
         self.waits.forget(client);
         self.replication.client_closed(client);
+        self.surveys.forget(client);
     }
 
     fn published(&mut self, core: &mut Core, request: Request<'_>) {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use redkite_commands::CommandError;
-use redkite_engine::{ClientId, Core, Engine, Info, Peer, Role};
+use redkite_engine::{ClientId, Core, Engine, Host, Info, Peer, Role};
 use redkite_persistence::log::Replay;
 use redkite_persistence::{FileError, Loader, Progress};
 use redkite_protocol::Reply;
@@ -18,6 +18,8 @@ use crate::{NodeError, NodeHost};
 /// Files this small load faster than a client could make use of being told so.
 const QUICK_BYTES: u64 = 4 << 20;
 const TRANSACTIONS_PER_SLICE: usize = 2048;
+/// Slow commands end a slice early, so that clients and probes are still answered.
+const NANOS_PER_SLICE: u64 = 10_000_000;
 const REPORT_EVERY_MS: i64 = 2000;
 
 /// A load under way.
@@ -306,6 +308,7 @@ fn replay_slice(
     replay: &mut Replay,
     client: ClientId,
 ) -> Result<bool, NodeError> {
+    let started = engine.host.nanos();
     for _ in 0..TRANSACTIONS_PER_SLICE {
         let Some(transaction) = replay.next_transaction()? else { return Ok(true) };
         let offset = transaction.offset();
@@ -313,6 +316,9 @@ fn replay_slice(
         if let Err(error) = applied {
             let (path, reply) = (replay.path().to_owned(), error.to_string());
             return Err(NodeError::Replay { path, offset, reply });
+        }
+        if engine.host.nanos().saturating_sub(started) > NANOS_PER_SLICE {
+            break;
         }
     }
     Ok(false)

@@ -1,14 +1,14 @@
 //! What the command line asks for, and the settings that it leads to.
 
 use std::ffi::OsString;
-use std::fs;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{self, Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use redkite_engine::command_reference;
 use redkite_engine::config::{self, Config, Files, Loader};
+use redkite_engine::{REDIS_VERSION, command_reference};
 use redkite_node::NodeHost;
 
 const HELP: &str = "\
@@ -53,7 +53,7 @@ impl Invocation {
         let first = arguments.first().and_then(|first| first.to_str());
         Ok(match (first, arguments.get(1..).unwrap_or_default()) {
             (Some("-h" | "--help" | "help"), _) => Self::Print(HELP.into()),
-            (Some("-v" | "--version"), _) => Self::Print(format!("redkite-server {VERSION}\n")),
+            (Some("-v" | "--version"), _) => Self::Print(version_line()),
             (Some("commands"), []) => Self::Print(command_reference::<NodeHost>()),
             (Some("settings"), []) => Self::Print(config::reference()),
             (Some("check"), [file]) => Self::Check(file.into()),
@@ -63,6 +63,17 @@ impl Invocation {
             }
             _ => Self::Serve(Sources::parse(arguments)?),
         })
+    }
+}
+
+/// Launchers that run `redis-server` take the first number on the line for Redis's version.
+fn version_line() -> String {
+    let program = PathBuf::from(env::args_os().next().unwrap_or_default());
+    if program.file_name().is_some_and(|name| name == "redis-server") {
+        let details = format!("sha=00000000:0 malloc=mimalloc bits={}", usize::BITS);
+        format!("Redis server v={REDIS_VERSION} {details} build=redkite-{VERSION}\n")
+    } else {
+        format!("redkite-server {VERSION}\n")
     }
 }
 

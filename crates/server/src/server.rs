@@ -18,7 +18,7 @@ use tracing::{info, warn};
 use crate::command_line::{Sources, VERSION};
 use crate::metrics::Metrics;
 use crate::network::{Network, dial};
-use crate::process::service::{self, Systemd, TransientFile};
+use crate::process::service::{self, Supervisor, TransientFile};
 use crate::process::{self, GapRelease, HugePages, UsageProbe, log};
 
 /// The file descriptors kept for the log, snapshots and listeners.
@@ -55,7 +55,7 @@ struct Server {
     node: Node,
     signals: Receiver<c_int>,
     metrics: Option<Metrics>,
-    systemd: Systemd,
+    supervisor: Supervisor,
 }
 
 impl Server {
@@ -64,8 +64,8 @@ impl Server {
         let signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGXFSZ])?;
         let mut network = Network::new(Hub::open(&config)?);
         let signals = relay(signals, network.hub.waker())?;
-        let metrics = Metrics::start(&config, &network.hub.waker())?;
-        let (systemd, pid_path) = (Systemd::new(&config), config.pidfile.clone());
+        let metrics = Metrics::start(&config, network.hub.waker())?;
+        let (supervisor, pid_path) = (Supervisor::new(&config), config.pidfile.clone());
 
         let (waker, listeners) = (network.hub.waker(), network.hub.listeners().clone());
         let options = Options::default().waker(move || waker.wake()).on_config(move |old, new| {
@@ -78,14 +78,14 @@ impl Server {
         describe_process(&mut node.engine.core, &network.hub, executable);
         process::start_releasing_memory()?;
 
-        let (pid_file, supervisor) = (TransientFile::for_pid(&pid_path), systemd.clone());
+        let (pid_file, listener) = (TransientFile::for_pid(&pid_path), supervisor.clone());
         network.farewell = Box::new(move || {
-            supervisor.notify("STOPPING=1");
+            listener.notify("STOPPING=1");
             info!("Redkite has stopped");
             drop(pid_file);
         });
         service::detach()?;
-        Ok(Self { network, node, signals, metrics, systemd })
+        Ok(Self { network, node, signals, metrics, supervisor })
     }
 
     fn run(mut self) -> Result<()> {
@@ -108,8 +108,7 @@ impl Server {
             huge_pages.set_disabled(core.config().disable_thp && !awaits_data);
             if !is_ready && !core.status().loading {
                 is_ready = true;
-                info!("Ready to accept connections");
-                self.systemd.notify("READY=1");
+                self.supervisor.ready(core.config());
             }
             idle = idle.min(gaps.tick(core.now(), self.node.is_freeing()));
         }
@@ -121,7 +120,7 @@ impl Server {
 
     fn answer_wakers(&mut self) {
         if let Some(metrics) = &self.metrics {
-            metrics.answer(|| self.node.engine.info(&["everything"]));
+            metrics.answer(&mut self.node.engine);
         }
         for signal in self.signals.try_iter() {
             let config = self.node.engine.core.config();
@@ -171,7 +170,7 @@ fn reconfigure(listeners: &Listeners, old: &Config, new: &Config) -> Result<()> 
     }
     let outcome = listeners.reconfigure(old, new);
     match outcome {
-        Ok(()) => log::set_level(new.loglevel),
+        Ok(()) => log::apply(new),
         Err(_) if has_moved => enter_dir(old)?,
         Err(_) => {}
     }

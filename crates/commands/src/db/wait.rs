@@ -1,7 +1,7 @@
 //! What a blocked command waits for.
 
 use redkite_keyspace::Kind;
-use redkite_protocol::OwnedRequest;
+use redkite_protocol::{OwnedRequest, Reply};
 
 /// A command's request to be run again once one of its keys has changed.
 #[derive(Debug)]
@@ -11,7 +11,7 @@ pub struct Wait {
     pub keys: Vec<Vec<u8>>,
     /// A key wakes the command only while it holds this type.
     pub kind: Kind,
-    /// When to give up and answer with a null array, in Unix milliseconds.
+    /// When to give up, in Unix milliseconds.
     pub deadline: Option<i64>,
     /// What to run in place of the original request.
     pub retry_as: Option<OwnedRequest>,
@@ -19,6 +19,11 @@ pub struct Wait {
     pub retry_at: Option<i64>,
     /// Whether a key that is deleted, or takes another type, also wakes the command.
     pub wakes_on_delete: bool,
+    /// Whether, if this one must go on waiting, so must later callers of the same command on its
+    /// one key. They are then not run again, and share one `retry_at`.
+    pub is_in_line: bool,
+    /// Writes the answer for having waited in vain. By default that is a null array.
+    pub give_up: fn(&mut Reply),
 }
 
 impl Wait {
@@ -29,7 +34,16 @@ impl Wait {
         deadline: Option<i64>,
     ) -> Self {
         let keys = keys.into_iter().map(|key| key.as_ref().to_vec()).collect();
-        Self { keys, kind, deadline, retry_as: None, retry_at: None, wakes_on_delete: false }
+        Self {
+            keys,
+            kind,
+            deadline,
+            retry_as: None,
+            retry_at: None,
+            wakes_on_delete: false,
+            is_in_line: false,
+            give_up: |out| out.null_array(),
+        }
     }
 
     /// Sets [`retry_as`](Self#structfield.retry_as).
@@ -48,5 +62,17 @@ impl Wait {
     #[must_use]
     pub fn wake_on_delete(self) -> Self {
         Self { wakes_on_delete: true, ..self }
+    }
+
+    /// Sets [`is_in_line`](Self::is_in_line).
+    #[must_use]
+    pub fn in_line(self) -> Self {
+        Self { is_in_line: true, ..self }
+    }
+
+    /// Sets [`give_up`](Self::give_up).
+    #[must_use]
+    pub fn give_up_with(self, give_up: fn(&mut Reply)) -> Self {
+        Self { give_up, ..self }
     }
 }

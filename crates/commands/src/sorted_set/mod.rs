@@ -2,6 +2,7 @@
 
 mod add;
 mod bounds;
+mod claim;
 mod combine;
 mod members;
 mod pop;
@@ -42,6 +43,8 @@ pub(crate) const COMMANDS: &[Command] = &[
     pop::BZPOPMAX,
     pop::ZMPOP,
     pop::BZMPOP,
+    claim::ZCLAIM,
+    claim::BZCLAIM,
     combine::ZUNION,
     combine::ZUNIONSTORE,
     combine::ZINTER,

@@ -141,7 +141,7 @@ fn get_user(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcom
         out.null();
         return Ok(());
     };
-    out.map(6);
+    out.map(3 + fields_of(&user.root));
     out.bulk(b"flags");
     let flags = user.flags();
     out.set(flags.len());
@@ -152,10 +152,15 @@ fn get_user(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcom
     out.bulk(b"selectors");
     out.array(user.selectors.len());
     for selector in &user.selectors {
-        out.map(3);
+        out.map(fields_of(selector));
         describe_selector(selector, out);
     }
     Ok(())
+}
+
+/// `databases` is left out unless it limits something, since Redis's clients do not expect it.
+fn fields_of(selector: &Selector) -> usize {
+    3 + usize::from(selector.database_rule().is_some())
 }
 
 fn describe_selector(selector: &Selector, out: &mut Reply) {
@@ -166,6 +171,10 @@ fn describe_selector(selector: &Selector, out: &mut Reply) {
     ] {
         out.bulk(field.as_bytes());
         out.bulk(&rules.join(&b' '));
+    }
+    if let Some(rule) = selector.database_rule() {
+        out.bulk(b"databases");
+        out.bulk(&rule);
     }
 }
 
@@ -212,7 +221,7 @@ fn dry_run(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome
         Unresolved::Arity(_) => unresolved.error(request),
         _ => not_found("Command", &request[0]),
     })?;
-    let Err(denial) = user.check(entry, request) else {
+    let Err(denial) = user.check(entry, request, cx.core.clients[cx.core.caller].db) else {
         out.ok();
         return Ok(());
     };

@@ -12,7 +12,14 @@ pub(super) type Declared = BTreeMap<Vec<u8>, User>;
 
 /// Reads an ACL file. An error names each bad line, and quotes no password.
 pub(super) fn parse(text: &[u8], config: &Config, table: &Table) -> Result<Declared, String> {
-    let declarations = (1..).zip(lines(text)).filter_map(|(number, line)| {
+    declare(declarations(text, config), config, table)
+}
+
+pub(super) fn declarations(
+    text: &[u8],
+    config: &Config,
+) -> impl Iterator<Item = Result<UserLine, String>> {
+    (1..).zip(lines(text)).filter_map(|(number, line)| {
         let mut words = words(line);
         let keyword = words.next().filter(|word| !word.starts_with(b"#"))?;
         let origin = format!("{}:{number}", config.aclfile.display());
@@ -22,8 +29,7 @@ pub(super) fn parse(text: &[u8], config: &Config, table: &Table) -> Result<Decla
             }
             _ => Err(format!("{origin} should start with user keyword followed by the username")),
         })
-    });
-    declare(declarations, config, table)
+    })
 }
 
 pub(super) fn declare(

@@ -5,9 +5,12 @@
 
 mod certificate;
 mod commands;
+mod databases;
 mod file;
+mod foreign;
 mod log;
 mod password;
+mod review;
 mod rules;
 mod selector;
 #[cfg(test)]
@@ -26,6 +29,7 @@ use crate::{Core, Host, Origin};
 pub(crate) use commands::COMMANDS;
 use log::Refusal;
 use password::PasswordHash;
+pub use review::config_problems;
 use user::{DEFAULT, User};
 pub(crate) use users::{UserId, Users};
 
@@ -70,8 +74,8 @@ impl Denial {
 }
 
 fn verdict(core: &Core, entry: Entry, request: Request<'_>) -> Result<(), Denial> {
-    let user = core.users.get(core.clients[core.caller].user);
-    user.ok_or(Denial::COMMAND)?.check(entry, request)
+    let client = &core.clients[core.caller];
+    core.users.get(client.user).ok_or(Denial::COMMAND)?.check(entry, request, client.db)
 }
 
 /// Whether the caller may run `request`. A refusal is not logged.
@@ -118,8 +122,10 @@ pub(crate) fn check(
 
 /// Whether a selector that allows `request` can also read every key, as SORT's patterns need.
 pub(crate) fn may_read_any_key(core: &Core, entry: Entry, request: Request<'_>) -> bool {
-    core.users.get(core.clients[core.caller].user).is_some_and(|user| {
-        user.all_selectors().any(|it| it.reads_any_key() && it.check(entry, request).is_ok())
+    let client = &core.clients[core.caller];
+    core.users.get(client.user).is_some_and(|user| {
+        user.all_selectors()
+            .any(|it| it.reads_any_key() && it.check(entry, request, client.db).is_ok())
     })
 }
 

@@ -27,6 +27,8 @@ pub(super) enum RuleError {
     BadHash,
     #[error("Unmatched parenthesis in acl selector")]
     Unmatched,
+    #[error("The provided database ID is out of range")]
+    DatabaseOutOfRange,
 }
 
 /// A rule that could not be applied.

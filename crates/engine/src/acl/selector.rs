@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use redkite_commands::{Access, Acl, Flag, glob};
 use redkite_protocol::Request;
 
+use super::databases::Databases;
 use super::rules::{RuleError, is_one_word};
-use super::{Denial, Reason};
+use super::{Denial, Reason, foreign};
 use crate::config::ChannelDefault;
 use crate::table::{Entry, Table};
 
@@ -29,6 +30,7 @@ pub(super) struct Selector {
     keys: Option<Vec<KeyPattern>>,
     /// `None` allows all.
     channels: Option<Vec<Vec<u8>>>,
+    databases: Databases,
 }
 
 impl Selector {
@@ -39,6 +41,7 @@ impl Selector {
             command_rules: vec![b"-@all".into()],
             keys: Some(Vec::new()),
             channels: (channels != ChannelDefault::AllChannels).then(Vec::new),
+            databases: Databases::All,
         }
     }
 
@@ -52,6 +55,9 @@ impl Selector {
             b"resetkeys" => self.keys = Some(Vec::new()),
             b"allchannels" | b"&*" => self.channels = None,
             b"resetchannels" => self.channels = Some(Vec::new()),
+            b"alldbs" => self.databases = Databases::All,
+            b"resetdbs" => self.databases = Databases::Only(BTreeSet::new()),
+            [b'd', b'b', b'=', list @ ..] => self.databases = Databases::parse(list)?,
             b"allcommands" | b"+@all" => self.set_all_commands(true),
             b"nocommands" | b"-@all" => self.set_all_commands(false),
             [b'~' | b'%', ..] => self.add_key_pattern(rule)?,
@@ -62,7 +68,10 @@ impl Selector {
                 }
             }
             [sign @ (b'+' | b'-'), name @ ..] => {
-                self.set_commands(name, *sign == b'+', table)?;
+                match self.set_commands(name, *sign == b'+', table) {
+                    Err(RuleError::UnknownCommand) if foreign::is_known(name) => {}
+                    outcome => outcome?,
+                }
                 let is_overridden =
                     |old: &[u8]| matches!(old[1..].strip_prefix(name), Some([] | [b'|', ..]));
                 self.command_rules.retain(|old| !is_overridden(old));
@@ -126,7 +135,10 @@ impl Selector {
     }
 
     pub fn allows_everything(&self) -> bool {
-        self.keys.is_none() && self.channels.is_none() && !self.allowed.contains(&false)
+        self.keys.is_none()
+            && self.channels.is_none()
+            && matches!(self.databases, Databases::All)
+            && !self.allowed.contains(&false)
     }
 
     pub fn reads_any_key(&self) -> bool {
@@ -141,7 +153,7 @@ impl Selector {
         self.channels.as_ref().is_none_or(|globs| globs.iter().any(covers))
     }
 
-    pub fn check(&self, entry: Entry, request: Request<'_>) -> Result<(), Denial> {
+    pub fn check(&self, entry: Entry, request: Request<'_>, db: usize) -> Result<(), Denial> {
         let is_allowed = self.allowed[entry.id]
             || entry.spec.has(Flag::NoAuth)
             || request.get(1).is_some_and(|first| {
@@ -149,7 +161,7 @@ impl Selector {
                     |(id, with): &(_, Vec<u8>)| *id == entry.id && with.eq_ignore_ascii_case(first);
                 self.allowed_with.iter().any(is_match)
             });
-        if !is_allowed {
+        if !is_allowed || !self.databases.allow(entry.spec, request, db) {
             return Err(Denial::COMMAND);
         }
         if let Some(position) = self.first_denied_key(entry, request) {
@@ -212,6 +224,10 @@ impl Selector {
         globs.iter().map(|glob| [b"&", &glob[..]].concat()).collect()
     }
 
+    pub fn database_rule(&self) -> Option<Vec<u8>> {
+        self.databases.rule()
+    }
+
     /// Rules that rebuild this selector, whatever `acl-pubsub-default` is by then.
     pub fn rules(&self) -> Vec<Vec<u8>> {
         let mut rules = self.key_rules();
@@ -221,6 +237,7 @@ impl Selector {
         }
         rules.extend(self.channels.is_some().then(|| b"resetchannels".into()));
         rules.extend(self.channel_rules());
+        rules.extend(self.database_rule());
         rules.extend_from_slice(&self.command_rules);
         rules
     }

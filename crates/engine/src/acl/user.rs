@@ -82,6 +82,19 @@ impl User {
         Ok(self)
     }
 
+    /// Every rule that would be refused, were the other refused ones left out.
+    pub fn bad_rules<'a>(
+        mut self,
+        words: impl IntoIterator<Item = &'a [u8]>,
+        vocabulary: Vocabulary<'_>,
+    ) -> Vec<BadRule> {
+        let apply = |(number, rule): (usize, Vec<u8>)| {
+            self.apply(&rule, vocabulary).err().map(|error| BadRule { rule, number, error })
+        };
+        join_selectors(words)
+            .map_or_else(|bad| vec![bad], |rules| (1..).zip(rules).filter_map(apply).collect())
+    }
+
     fn apply(&mut self, rule: &[u8], vocabulary: Vocabulary<'_>) -> Result<(), RuleError> {
         match &rule.to_ascii_lowercase()[..] {
             b"" => {}
@@ -135,10 +148,10 @@ impl User {
     }
 
     /// Of the selectors' refusals, reports the one that got furthest.
-    pub fn check(&self, entry: Entry, request: Request<'_>) -> Result<(), Denial> {
+    pub fn check(&self, entry: Entry, request: Request<'_>, db: usize) -> Result<(), Denial> {
         let mut furthest = Denial::COMMAND;
         for selector in self.all_selectors() {
-            let Err(denial) = selector.check(entry, request) else { return Ok(()) };
+            let Err(denial) = selector.check(entry, request, db) else { return Ok(()) };
             furthest = furthest.max(denial);
         }
         Err(furthest)

@@ -4,6 +4,7 @@
 //! holds a ticket, and a changed key serves tickets in order, so the first to come is the first
 //! served. A waiter that finds nothing again keeps its ticket and its deadline.
 
+mod lines;
 mod serve;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -12,6 +13,7 @@ use std::mem;
 use redkite_commands::{CommandError, Wait};
 use redkite_protocol::{OwnedRequest, Reply, Request};
 
+use self::lines::{LineId, Lines};
 use crate::client::Modes;
 use crate::registry::{KeyRegistry, NAME_OVERHEAD, Name};
 use crate::table::Entry;
@@ -40,6 +42,13 @@ pub(crate) struct KeyWait {
     bytes: usize,
 }
 
+impl KeyWait {
+    fn line(&self) -> Option<LineId> {
+        let key = self.wait.keys.first().filter(|_| self.wait.is_in_line)?;
+        Some(LineId { db: self.db, command: self.entry.id, key: key[..].into() })
+    }
+}
+
 impl Waiting {
     pub fn bytes(&self) -> usize {
         if let Self::Keys(waiting) = self { waiting.bytes } else { 0 }
@@ -49,7 +58,9 @@ impl Waiting {
     /// deadline's millisecond, so that it is never short.
     fn alarm(&self) -> Option<i64> {
         let (deadline, retry_at) = match self {
-            Self::Keys(KeyWait { wait, .. }) => (wait.deadline, wait.retry_at),
+            Self::Keys(KeyWait { wait, .. }) => {
+                (wait.deadline, wait.retry_at.filter(|_| !wait.is_in_line))
+            }
             Self::Parked { deadline } => (*deadline, None),
             Self::Postponed => (None, None),
         };
@@ -75,6 +86,7 @@ pub(crate) struct Blocked {
     /// Those of `by_key` that want to hear of a deletion too.
     pub on_delete: KeyRegistry<Ticket>,
     pub alarms: BTreeSet<(i64, ClientId)>,
+    lines: Lines,
     postponed: Vec<ClientId>,
     /// Keys that have changed and have waiters, in the order of their first change.
     ready: VecDeque<(usize, Name)>,
@@ -99,7 +111,8 @@ impl Blocked {
     }
 
     pub fn next_alarm(&self) -> Option<i64> {
-        self.alarms.first().map(|&(time, _)| time)
+        let own = self.alarms.first().map(|&(time, _)| time);
+        own.into_iter().chain(self.lines.next_alarm()).min()
     }
 }
 
@@ -201,7 +214,10 @@ impl Core {
         if client.state != ClientState::Runnable {
             return;
         }
-        if let Waiting::Keys(KeyWait { wait, db, ticket, .. }) = &waiting {
+        if let Waiting::Keys(on_keys @ KeyWait { wait, db, ticket, .. }) = &waiting {
+            if let Some(line) = on_keys.line() {
+                blocked.lines.join(line, wait.retry_at);
+            }
             for key in &wait.keys {
                 blocked.by_key.insert(*db, key, (*ticket, id));
                 if wait.wakes_on_delete {
@@ -218,7 +234,10 @@ impl Core {
     pub(crate) fn stop_waiting(&mut self, id: ClientId) -> Option<Waiting> {
         let (client, blocked) = (&mut self.clients[id], &mut self.blocked);
         let waiting = *client.waiting.take()?;
-        if let Waiting::Keys(KeyWait { wait, db, ticket, .. }) = &waiting {
+        if let Waiting::Keys(on_keys @ KeyWait { wait, db, ticket, .. }) = &waiting {
+            if let Some(line) = on_keys.line() {
+                blocked.lines.leave(line);
+            }
             for key in &wait.keys {
                 blocked.by_key.remove(*db, key, (*ticket, id));
                 blocked.on_delete.remove(*db, key, (*ticket, id));

@@ -6,6 +6,7 @@ use redkite_commands::Outcome;
 use redkite_keyspace::Kind;
 use redkite_protocol::{Reply, Request};
 
+use super::lines::LineId;
 use super::{KeyWait, Ticket, Waiting};
 use crate::client::Modes;
 use crate::table::Entry;
@@ -28,10 +29,12 @@ impl Context<'_> {
         {
             self.core.blocked.is_ready.remove(&ready);
             let (db, key) = ready;
-            let mut served = 0;
-            while let Some((ticket, id)) = self.core.next_waiter(db, &key, served) {
+            let (mut served, mut stalled) = (0, None);
+            while let Some((ticket, id)) = self.core.next_waiter(db, &key, served, stalled.as_ref())
+            {
                 served = ticket;
                 self.retry(id);
+                stalled = self.core.clients[id].key_wait().and_then(KeyWait::line).or(stalled);
             }
         }
     }
@@ -72,6 +75,9 @@ impl Context<'_> {
     /// Ends the waits whose time is up, and retries those that asked to be.
     pub(crate) fn ring_alarms(&mut self) {
         let now = self.core.time.millis;
+        while let Some(LineId { db, key, .. }) = self.core.blocked.lines.ring(now) {
+            self.core.blocked.key_changed(db, &key);
+        }
         while let Some(&(_, id)) = self.core.blocked.alarms.first().filter(|(time, _)| *time <= now)
         {
             let client = &self.core.clients[id];
@@ -94,7 +100,7 @@ impl Context<'_> {
         if let Some(Waiting::Keys(waiting)) = self.core.stop_waiting(id) {
             self.core.count_unblocked_call(waiting.entry, waiting.nanos);
             self.core.clients[id].traffic.commands += 1;
-            reply.null_array();
+            (waiting.wait.give_up)(&mut reply);
         } else {
             self.host.wait_ended(self.core, id, &mut reply);
         }
@@ -103,8 +109,19 @@ impl Context<'_> {
 }
 
 impl Core {
-    /// The first waiter after ticket `after` that the key, as it is now, may satisfy.
-    fn next_waiter(&self, db: usize, key: &[u8], after: u64) -> Option<Ticket> {
+    /// The first waiter after ticket `after` that the key, as it is now, may satisfy. It is not
+    /// from the `stalled` line, whose first has just found nothing.
+    fn next_waiter(
+        &self,
+        db: usize,
+        key: &[u8],
+        after: u64,
+        stalled: Option<&LineId>,
+    ) -> Option<Ticket> {
+        let waiters = self.blocked.by_key.get(db, key)?.len();
+        if stalled.is_some_and(|line| self.blocked.lines.len(line) == waiters) {
+            return None;
+        }
         let item =
             self.store.keyspace[db].get(key).filter(|item| !item.is_expired(self.time.millis));
         let kind: Option<Kind> = item.map(|item| item.kind());
@@ -113,8 +130,10 @@ impl Core {
         let later = tickets.range(tickets.partition_point(|&(ticket, _)| ticket <= after)..);
         later.copied().find(|&(_, id)| {
             let client = &self.clients[id];
-            let is_woken =
-                |KeyWait { wait, .. }: &KeyWait| wait.wakes_on_delete || Some(wait.kind) == kind;
+            let is_woken = |KeyWait { wait, entry, .. }: &KeyWait| {
+                (wait.wakes_on_delete || Some(wait.kind) == kind)
+                    && stalled.is_none_or(|line| line.command != entry.id)
+            };
             client.state == ClientState::Waiting && client.key_wait().is_some_and(is_woken)
         })
     }

@@ -52,6 +52,11 @@ impl Histogram {
         steps
     }
 
+    /// How many durations are below `nanos`. It is exact for a power of two.
+    pub fn count_below(&self, nanos: u64) -> u64 {
+        self.0[..bucket(nanos.min(LONGEST))].iter().sum()
+    }
+
     /// The top of each bucket that is in use, with the count up to there.
     fn cumulative(&self) -> impl Iterator<Item = (u64, u64)> {
         let used = self.0.iter().enumerate().filter(|&(_, &count)| count > 0);

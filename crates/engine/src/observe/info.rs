@@ -1,4 +1,4 @@
-//! INFO. Every field is measured; one of Redis's that means nothing here is left out.
+//! INFO: its sections, and the fields that measure Redkite itself.
 
 use std::fmt::{Display, Write};
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use redkite_commands::{Acl, Args, Flag, Outcome, Spec};
 use redkite_protocol::Reply;
 
+use super::inherited;
 use crate::client::Modes;
 use crate::memory::ratio;
 use crate::pubsub::Scope;
@@ -99,6 +100,7 @@ impl Context<'_> {
                 info.0 += &format!("{separator}# {title}\r\n");
                 let name = title.to_lowercase();
                 write(self.core, &mut info);
+                inherited::add(self.core, &name, &mut info);
                 self.core.scripting.info(&name, &mut info);
                 self.host.info(self.core, &name, &mut info);
             }
@@ -143,6 +145,7 @@ fn clients(core: &Core, info: &mut Info) {
     info.field("pubsub_clients", count(|it| it.modes.contains(Modes::SUBSCRIBED)));
     info.field("watching_clients", count(|it| it.watched.len() > 0));
     info.field("clients_in_timeout_table", core.blocked.alarms.len());
+    info.field("leased_keys", core.leases.len());
     info.field("total_watched_keys", core.watchers.len());
     info.field("total_blocking_keys", core.blocked.by_key.len());
     info.field("total_blocking_keys_on_nokey", core.blocked.on_delete.len());
@@ -170,6 +173,7 @@ fn memory(core: &Core, info: &mut Info) {
     info.field("mem_not_counted_for_evict", core.clients.replica_bytes);
     info.field("mem_clients_slaves", core.clients.replica_bytes);
     info.field("mem_clients_normal", core.clients.bytes - core.clients.replica_bytes);
+    info.field("mem_leases", core.leases.bytes());
     info.field("mem_allocator", core.process.allocator);
 }
 
@@ -218,6 +222,7 @@ fn stats(core: &Core, info: &mut Info) {
         "instantaneous_eventloop_duration_usec",
         (cycle_nanos / cycles.max(1.0) / 1000.0).ceil(),
     );
+    info.field("eventloop_duration_recent_max", stats.cycles.most_recent_nanos() / 1000);
     core.users.info(info);
 }
 

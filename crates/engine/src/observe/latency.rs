@@ -28,8 +28,15 @@ impl Latency {
 }
 
 impl Core {
-    /// Tells LATENCY how long something took. The events named `aof-*` also add up in INFO.
+    /// Tells LATENCY and [`event_timings`](Self::event_timings) how long something took. The
+    /// events named `aof-*` also add up in INFO.
     pub fn record_latency(&mut self, event: &'static str, duration: Duration) {
+        // Commands come here only when slow, and have histograms of their own.
+        if !event.ends_with("command") {
+            let (histogram, total) = self.stats.events.entry(event).or_default();
+            histogram.record(duration.as_nanos() as u64);
+            *total += duration.as_nanos() as u64;
+        }
         if event.starts_with("aof-") {
             self.stats.cycles.log_nanos += duration.as_nanos() as u64;
         }

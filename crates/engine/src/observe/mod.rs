@@ -3,11 +3,13 @@
 mod histogram;
 pub(crate) mod hotkeys;
 pub(crate) mod info;
+mod inherited;
 pub(crate) mod latency;
 mod monitor;
 mod redact;
 pub(crate) mod slowlog;
 pub(crate) mod stats;
+pub(crate) mod timings;
 
 use redkite_commands::{Flag, Spec};
 use redkite_protocol::Request;
@@ -37,6 +39,12 @@ pub(crate) const COMMANDS: &[Command] = &[
 ];
 
 impl Core {
+    pub(crate) fn refresh_observers(&mut self) {
+        self.is_observed = !self.monitors.is_empty()
+            || !self.leases.is_empty()
+            || self.hotkeys.as_ref().is_some_and(hotkeys::Hotkeys::is_active);
+    }
+
     /// A script is shown before the commands that it calls.
     #[inline(never)]
     pub(crate) fn observe_start(&mut self, entry: Entry, request: Request<'_>, origin: Origin) {
@@ -54,6 +62,7 @@ impl Core {
         nanos: u64,
         reply_bytes: usize,
     ) {
+        self.cancel_leases_written_by(entry.spec, request);
         if !entry.spec.has(Flag::SkipMonitor) {
             self.show_to_monitors(entry, request, origin);
         }

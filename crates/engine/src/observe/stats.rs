@@ -1,6 +1,7 @@
 //! The counters behind INFO.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::mem;
 use std::time::Duration;
 
 use redkite_commands::{CommandError, Flag};
@@ -15,6 +16,8 @@ const MOST_ERROR_CODES: usize = 128;
 const LONGEST_ERROR_CODE: usize = 32;
 /// Rates are averaged over this many rounds of upkeep.
 const RATE_SAMPLES: usize = 16;
+/// The longest recent turn is that of this window of time and the one before.
+const RECENT_WINDOW_MS: i64 = 30_000;
 
 #[derive(Clone, Default)]
 pub(crate) struct CommandStats {
@@ -35,6 +38,10 @@ pub(crate) struct Cycles {
     pub log_nanos: u64,
     pub most_nanos: u64,
     pub most_requests: usize,
+    pub(super) histogram: Box<Histogram>,
+    /// The longest turn in the present window, and in the one before.
+    recent_nanos: [u64; 2],
+    window: i64,
     /// When the present one began, and its requests so far.
     present: Option<(u64, usize)>,
 }
@@ -53,6 +60,33 @@ impl Cycles {
         self.tick_nanos += ended.saturating_sub(tick_started);
         self.most_nanos = self.most_nanos.max(nanos);
         self.most_requests = self.most_requests.max(requests);
+        self.recent_nanos[0] = self.recent_nanos[0].max(nanos);
+        self.histogram.record(nanos);
+    }
+
+    pub fn most_recent_nanos(&self) -> u64 {
+        self.recent_nanos[0].max(self.recent_nanos[1])
+    }
+
+    fn move_window(&mut self, now: i64) {
+        if mem::replace(&mut self.window, now / RECENT_WINDOW_MS) != self.window {
+            self.recent_nanos = [0, self.recent_nanos[0]];
+        }
+    }
+}
+
+/// How long some condition has held, as seen in the rounds of upkeep.
+#[derive(Default)]
+pub(crate) struct Spells {
+    pub total_ms: u64,
+    /// Zero while it does not hold.
+    pub current_ms: u64,
+}
+
+impl Spells {
+    fn note(&mut self, holds: bool, elapsed_ms: u64) {
+        self.current_ms = if holds { self.current_ms + elapsed_ms } else { 0 };
+        self.total_ms += if holds { elapsed_ms } else { 0 };
     }
 }
 
@@ -73,6 +107,13 @@ pub(crate) struct Stats {
     pub cycles: Cycles,
     pub expiry_nanos: u64,
     pub expiry_slices_cut: u64,
+    /// The durations of each latency event, and their sum.
+    pub(super) events: BTreeMap<&'static str, (Box<Histogram>, u64)>,
+    pub over_limit: Spells,
+    pub compacting: Spells,
+    /// The blocks that compaction has moved, and those that it has left where they were.
+    pub blocks_moved: u64,
+    pub blocks_left: u64,
     /// The time, and the totals that [`rates`](Self::rates) follow.
     samples: VecDeque<(i64, [u64; 5])>,
 }
@@ -100,7 +141,7 @@ impl Stats {
         }
     }
 
-    pub fn sample_rates(&mut self, now: i64) {
+    fn sample_rates(&mut self, now: i64) {
         if self.samples.len() > RATE_SAMPLES {
             self.samples.pop_front();
         }
@@ -123,6 +164,16 @@ impl Stats {
 }
 
 impl Core {
+    /// Called in each round of upkeep.
+    pub(crate) fn sample_stats(&mut self) {
+        let (now, limit) = (self.time.millis, self.config.maxmemory);
+        let elapsed = self.stats.samples.back().map_or(0, |(then, _)| (now - then).max(0) as u64);
+        self.stats.over_limit.note(limit > 0 && self.used_memory() > limit, elapsed);
+        self.stats.compacting.note(self.compaction.is_running(), elapsed);
+        self.stats.cycles.move_window(now);
+        self.stats.sample_rates(now);
+    }
+
     #[inline(always)]
     pub(crate) fn count_call(&mut self, entry: Entry, request: Request<'_>, nanos: u64) {
         self.count_unblocked_call(entry, nanos);

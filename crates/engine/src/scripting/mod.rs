@@ -144,16 +144,16 @@ impl Scripting {
                 info.field("number_of_cached_scripts", scripts.count);
                 info.field("number_of_functions", functions.count);
                 info.field("number_of_libraries", self.sources.len());
-                info.field("used_memory_lua", scripts.interpreter_bytes);
+                info.bytes("used_memory_lua", scripts.interpreter_bytes);
                 info.field("used_memory_vm_eval", scripts.interpreter_bytes);
                 info.field("used_memory_vm_functions", functions.interpreter_bytes);
-                info.field(
+                info.bytes(
                     "used_memory_vm_total",
                     scripts.interpreter_bytes + functions.interpreter_bytes,
                 );
                 info.field("used_memory_scripts_eval", scripts.index_bytes);
                 info.field("used_memory_functions", functions.index_bytes);
-                info.field("used_memory_scripts", scripts.index_bytes + functions.index_bytes);
+                info.bytes("used_memory_scripts", scripts.index_bytes + functions.index_bytes);
             }
             _ => {}
         }

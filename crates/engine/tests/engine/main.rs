@@ -1,6 +1,9 @@
 //! What transcripts cannot show: limits, the host's part, monitoring, and a simulation.
 
+mod claims;
+mod foreign_rules;
 mod hosting;
+mod leases;
 mod limits;
 mod monitoring;
 mod rig;

@@ -75,3 +75,40 @@ impl<H: Host> Rig<H> {
         value.unwrap_or_else(|| panic!("INFO has no {field}")).into()
     }
 }
+
+/// A host whose wall clock can be set, apart from the time that passes.
+#[derive(Default)]
+pub struct SettableClock {
+    passed_ms: u64,
+    offset_ms: i64,
+}
+
+impl Host for SettableClock {
+    fn now_micros(&self) -> i64 {
+        (START_MS + self.passed_ms as i64 + self.offset_ms) * 1000
+    }
+
+    fn nanos(&self) -> u64 {
+        self.passed_ms * 1_000_000
+    }
+}
+
+impl Rig<SettableClock> {
+    /// Lets time pass while the clock is also set forward or back, and does what is due.
+    pub fn pass_and_jump(&mut self, passed_ms: u64, jump_ms: i64) {
+        self.engine.host.passed_ms += passed_ms;
+        self.engine.host.offset_ms += jump_ms;
+        while self.engine.tick().is_zero() {}
+    }
+}
+
+impl<H: Host> Rig<H> {
+    /// The effects since the last call, as their words. Recording starts with the first call.
+    pub fn effects(&mut self) -> String {
+        let effects = &mut self.engine.core.store.effects;
+        let text = String::from_utf8_lossy(effects.finished()).into_owned();
+        effects.clear();
+        effects.enable(true);
+        text.lines().filter(|line| !line.starts_with(['*', '$'])).collect::<Vec<_>>().join(" ")
+    }
+}

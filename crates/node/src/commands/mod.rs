@@ -1,6 +1,7 @@
 //! The commands that need files or peers, which the engine does without.
 
 mod dump;
+mod prefixes;
 mod save;
 mod shutdown;
 mod wait;
@@ -21,6 +22,7 @@ pub(crate) const FAMILIES: &[Family<HostRun<NodeHost>>] = &[
     Family { group: "generic", commands: dump::COMMANDS },
     Family { group: "generic", commands: crate::migrate::COMMANDS },
     Family { group: "generic", commands: wait::COMMANDS },
+    Family { group: "server", commands: prefixes::COMMANDS },
     Family { group: "server", commands: save::COMMANDS },
     Family { group: "server", commands: shutdown::COMMANDS },
     Family { group: "server", commands: crate::replication::COMMANDS },

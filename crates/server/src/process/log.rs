@@ -2,20 +2,23 @@
 
 use std::fmt::{self, Write as _};
 use std::fs::File;
-use std::io::{self, Write as _};
+use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{OnceLock, PoisonError, RwLock};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
-use redkite_engine::config::{Config, LogLevel};
+use redkite_engine::config::{Config, LogFormat, LogLevel};
 use tracing::field::Field;
-use tracing::subscriber::Interest;
-use tracing::{Event, Level, Metadata, Subscriber, span};
+use tracing::{Event, Level, Metadata, Subscriber};
+use tracing_subscriber::filter::dynamic_filter_fn;
+use tracing_subscriber::fmt::format::{self, Writer};
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::registry::LookupSpan;
 
-/// The least important [`LogLevel`] that is written.
-static THRESHOLD: AtomicU8 = AtomicU8::new(0);
+/// The least important level that is written, and how.
+static STYLE: RwLock<(LogLevel, LogFormat)> = RwLock::new((LogLevel::Notice, LogFormat::Plain));
 /// Unset while the log goes to standard output.
 static FILE: OnceLock<PathBuf> = OnceLock::new();
 
@@ -26,21 +29,40 @@ pub fn start(config: &Config) -> Result<()> {
         open(&path).with_context(|| format!("cannot open the log file {}", path.display()))?;
         FILE.get_or_init(|| path);
     }
-    set_level(config.loglevel);
-    Ok(tracing::subscriber::set_global_default(Log)?)
+    apply(config);
+    // A full disk or a closed pipe loses the line, and must not stop the server.
+    let lines = tracing_subscriber::fmt::layer().log_internal_errors(false);
+    let subscriber = tracing_subscriber::registry()
+        .with(dynamic_filter_fn(|metadata, _| level_of(metadata) as u8 >= style().0 as u8))
+        .with(lines.event_format(Lines).with_writer(destination));
+    Ok(tracing::subscriber::set_global_default(subscriber)?)
 }
 
-pub fn set_level(level: LogLevel) {
-    THRESHOLD.store(level as u8, Ordering::Relaxed);
+/// Follows `loglevel` and `log-format`.
+pub fn apply(config: &Config) {
+    *STYLE.write().unwrap_or_else(PoisonError::into_inner) = (config.loglevel, config.log_format);
 }
 
-/// Reports why the process ends: on standard error, and in the log file if there is one.
+/// Reports why the process ends: on standard error, and in a log that is a file or is parsed.
 pub fn fatal(error: &anyhow::Error) {
-    if FILE.get().is_some() {
+    if FILE.get().is_some() || matches!(style().1, LogFormat::Json | LogFormat::Logfmt) {
         tracing::error!("{error:#}");
     }
     // There is nowhere left to report a failure to.
     let _ = writeln!(io::stderr(), "redkite-server: {error:#}");
+}
+
+fn style() -> (LogLevel, LogFormat) {
+    *STYLE.read().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The file is opened for each line, so that it can be rotated with no signal.
+fn destination() -> Box<dyn Write> {
+    match FILE.get().map(|path| open(path)) {
+        Some(Ok(file)) => Box::new(file),
+        Some(Err(_)) => Box::new(io::sink()),
+        None => Box::new(io::stdout()),
+    }
 }
 
 fn open(path: &Path) -> io::Result<File> {
@@ -56,73 +78,65 @@ fn level_of(metadata: &Metadata<'_>) -> LogLevel {
     }
 }
 
-/// A line that no message can end early, or fill with terminal controls.
-struct Line(String);
+/// Writes each event in the present `log-format`.
+struct Lines;
 
-impl fmt::Write for Line {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        for character in text.chars() {
-            if character.is_control() {
-                self.0.extend(character.escape_default());
-            } else {
-                self.0.push(character);
+impl<S, N> FormatEvent<S, N> for Lines
+where
+    S: Subscriber + for<'a> LookupSpan<'a>,
+    N: for<'a> FormatFields<'a> + 'static,
+{
+    fn format_event(
+        &self,
+        context: &FmtContext<'_, S, N>,
+        mut out: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
+        let time = humantime::format_rfc3339_millis(SystemTime::now());
+        let level = level_of(event.metadata()).name();
+        match style().1 {
+            LogFormat::Json => {
+                let json = format::format().json().flatten_event(true).with_target(false);
+                json.format_event(context, out, event)
             }
+            LogFormat::Logfmt => {
+                writeln!(out, "timestamp={time} level={level} message={:?}", text_of(event))
+            }
+            _ => writeln!(out, "{time} {level:<7} {}", on_one_line(&text_of(event))),
         }
-        Ok(())
     }
 }
 
-struct Log;
-
-impl Subscriber for Log {
-    fn register_callsite(&self, _: &'static Metadata<'static>) -> Interest {
-        // `CONFIG SET loglevel` changes the answer.
-        Interest::sometimes()
-    }
-
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_event() && level_of(metadata) as u8 >= THRESHOLD.load(Ordering::Relaxed)
-    }
-
-    fn event(&self, event: &Event<'_>) {
-        let time = humantime::format_rfc3339_millis(SystemTime::now());
-        let mut line = Line(format!("{time} {:<7}", level_of(event.metadata()).name()));
-        event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
-            // Writing to a `Line` cannot fail.
-            let _ = match field.name() {
-                "message" => write!(line, " {value:?}"),
-                name => write!(line, " {name}={value:?}"),
-            };
-        });
-        line.0.push('\n');
-        // A full disk or a closed pipe loses the line, and must not stop the server.
-        let _ = match FILE.get() {
-            Some(path) => open(path).and_then(|mut file| file.write_all(line.0.as_bytes())),
-            None => io::stdout().write_all(line.0.as_bytes()),
+/// The message, and then any other fields.
+fn text_of(event: &Event<'_>) -> String {
+    let mut text = String::new();
+    event.record(&mut |field: &Field, value: &dyn fmt::Debug| {
+        // Writing to a string cannot fail.
+        let _ = match field.name() {
+            "message" => write!(text, "{value:?}"),
+            name => write!(text, " {name}={value:?}"),
         };
+    });
+    text
+}
+
+/// Text that can neither end its line early nor drive a terminal.
+pub fn on_one_line(text: &str) -> String {
+    let mut line = String::new();
+    for character in text.chars() {
+        if character.is_control() {
+            line.extend(character.escape_default());
+        } else {
+            line.push(character);
+        }
     }
-
-    fn new_span(&self, _: &span::Attributes<'_>) -> span::Id {
-        span::Id::from_u64(1)
-    }
-
-    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
-
-    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
-
-    fn enter(&self, _: &span::Id) {}
-
-    fn exit(&self, _: &span::Id) {}
+    line
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     #[test]
     fn a_message_stays_on_its_line() {
-        let mut line = Line(String::new());
-        line.write_str("key 'é\r\n\x1b[2J'").unwrap();
-        assert_eq!(line.0, r"key 'é\r\n\u{1b}[2J'");
+        assert_eq!(super::on_one_line("key 'é\r\n\x1b[2J'"), r"key 'é\r\n\u{1b}[2J'");
     }
 }

@@ -1,4 +1,4 @@
-//! Running as a service: in the background, with a pid file, or under systemd.
+//! Running as a service: in the background, with a pid file, or under systemd or Upstart.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -9,15 +9,18 @@ use std::{env, ffi::OsStr};
 
 use anyhow::{Context, Result, bail};
 use redkite_engine::config::{Config, Supervised};
+use rustix::process::{Signal, getpid, kill_process};
 use socket2::{Domain, SockAddr, Socket, Type};
-use tracing::warn;
+use tracing::{info, warn};
 
 /// Set in the environment of the copy that runs in the background.
 const IN_BACKGROUND: &str = "REDKITE_IN_BACKGROUND";
 
 /// Whether this process should start a copy of itself in the background, instead of serving.
 pub fn should_daemonize(config: &Config) -> bool {
-    config.daemonize && Systemd::new(config).0.is_none() && env::var_os(IN_BACKGROUND).is_none()
+    config.daemonize
+        && matches!(Supervisor::new(config), Supervisor::None)
+        && env::var_os(IN_BACKGROUND).is_none()
 }
 
 /// Starts the copy, and waits until it listens, so that a failure to start is this process's too.
@@ -79,24 +82,54 @@ impl Drop for TransientFile {
     }
 }
 
-/// The socket on which systemd wants to hear of changes of state, if it does.
+/// Whoever started the server and waits to hear that it is ready.
 #[derive(Clone)]
-pub struct Systemd(Option<PathBuf>);
+pub enum Supervisor {
+    None,
+    /// With the socket that it listens on.
+    Systemd(PathBuf),
+    Upstart,
+}
 
-impl Systemd {
+impl Supervisor {
     pub fn new(config: &Config) -> Self {
-        let name = env::var_os("NOTIFY_SOCKET").filter(|_| config.supervised != Supervised::No);
-        Self(name.map(|name| match name.as_bytes() {
-            [b'@', abstract_name @ ..] => {
-                OsStr::from_bytes(&[b"\0", abstract_name].concat()).into()
-            }
-            _ => name.into(),
-        }))
+        let allows = |kind| [kind, Supervised::Auto].contains(&config.supervised);
+        if allows(Supervised::Upstart) && env::var_os("UPSTART_JOB").is_some() {
+            return Self::Upstart;
+        }
+        let name = env::var_os("NOTIFY_SOCKET").filter(|_| allows(Supervised::Systemd));
+        name.map_or(Self::None, |name| {
+            Self::Systemd(match name.as_bytes() {
+                [b'@', abstract_name @ ..] => {
+                    OsStr::from_bytes(&[b"\0", abstract_name].concat()).into()
+                }
+                _ => name.into(),
+            })
+        })
     }
 
-    /// Sends a state such as `READY=1`.
+    /// Says that the data has loaded. Launchers watch the log for these lines, which are Redis's.
+    pub fn ready(&self, config: &Config) {
+        let has_socket = !config.unixsocket.as_os_str().is_empty();
+        for (kind, is_open) in
+            [("tcp", config.port != 0), ("unix", has_socket), ("tls", config.tls_port != 0)]
+        {
+            if is_open {
+                info!("Ready to accept connections {kind}");
+            }
+        }
+        self.notify("READY=1");
+        // Upstart's `expect stop` takes this for readiness, and answers with SIGCONT.
+        if let Self::Upstart = self
+            && let Err(error) = kill_process(getpid(), Signal::STOP)
+        {
+            warn!("Cannot notify Upstart: {error}");
+        }
+    }
+
+    /// Sends systemd a state such as `STOPPING=1`.
     pub fn notify(&self, state: &str) {
-        let Some(path) = &self.0 else { return };
+        let Self::Systemd(path) = self else { return };
         let sent = Socket::new(Domain::UNIX, Type::DGRAM, None)
             .and_then(|socket| socket.send_to(state.as_bytes(), &SockAddr::unix(path)?));
         if let Err(error) = sent {

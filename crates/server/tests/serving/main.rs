@@ -5,10 +5,12 @@
 
 mod connections;
 mod jobs;
+mod launchers;
 mod limits;
 mod manual;
 mod metrics;
 mod migrate;
+mod prefixes;
 mod replication;
 mod replication_faults;
 mod startup;
