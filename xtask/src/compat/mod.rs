@@ -3,6 +3,7 @@
 mod cases;
 mod clients;
 mod cluster;
+mod lua;
 mod persistence;
 mod random;
 mod replication;
@@ -25,6 +26,7 @@ pub fn run(mut args: Arguments) -> Result<()> {
         Some("cases") => cases::run(&subject, args),
         Some("clients") => clients::run(&subject, args),
         Some("cluster") => cluster::run(&subject, args),
+        Some("lua") => lua::run(&subject, args),
         Some("persistence") => persistence::run(&subject, args),
         Some("replication") => replication::run(&subject, args),
         Some("tools") => tools::run(&subject),
