@@ -36,6 +36,7 @@ mod generic;
 mod geo;
 mod hash;
 mod hyperloglog;
+mod json;
 mod list;
 mod set;
 mod sort;
@@ -87,6 +88,7 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "geo", commands: geo::COMMANDS },
     Family { group: "stream", commands: stream::COMMANDS },
     Family { group: "hyperloglog", commands: hyperloglog::COMMANDS },
+    Family { group: "json", commands: json::COMMANDS },
     Family { group: "bf", commands: bloom::COMMANDS },
     Family { group: "throttle", commands: throttle::COMMANDS },
 ];

@@ -9,6 +9,8 @@ use crate::wire::{Input, Output};
 /// To write a value, the first entry that takes it is used.
 static CODECS: &[Codec] = &[
     bloom::CODEC,
+    super::json::CBOR_CODEC,
+    super::json::CODEC,
     // One entry a line.
 ];
 

@@ -7,6 +7,7 @@ mod bloom;
 pub(crate) mod codecs;
 mod collection;
 mod hash;
+mod json;
 pub(crate) mod module;
 mod sorted_set;
 mod stream;

@@ -51,6 +51,13 @@ pub const SAMPLES: &[Sample] = &[
         read: &["HLEN k", "HMGET k field-1 field-1000 field-2000"],
     },
     Sample {
+        type_name: "ReJSON-RL",
+        create: &[r#"JSON.SET k $ '{"rows":[]}'"#],
+        grow: r#"JSON.ARRAPPEND k $.rows '{"id":{},"note":"a-fairly-long-string-in-a-row-of-a-large-document"}'"#,
+        edit: "JSON.NUMINCRBY k $.rows[1000].id 70000",
+        read: &["JSON.GET k"],
+    },
+    Sample {
         type_name: "stream",
         create: &[],
         grow: "XADD k {}-0 field a-fairly-long-value-of-an-entry-with-the-number-{}",
