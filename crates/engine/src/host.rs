@@ -177,6 +177,8 @@ pub struct Process {
     pub purge: Option<Box<dyn Fn() + Send>>,
     /// Whether the allocation at an address lies in a slab so empty that it is worth moving.
     pub is_sparse: Option<fn(*const u8) -> bool>,
+    /// Runs a slice of such moves, for an allocator that would otherwise refill the places they free.
+    pub relocate: Option<fn(&mut dyn FnMut())>,
 }
 
 impl Process {
@@ -192,6 +194,7 @@ impl Process {
             probe: None,
             purge: None,
             is_sparse: None,
+            relocate: None,
         }
     }
 

@@ -28,7 +28,7 @@ pub use block::Block;
 pub use paged_vec::PagedVec;
 pub use prefetch::prefetch;
 pub use release::{IntoPages, Page};
-pub use size_class::allocated;
+pub use size_class::{MAX_SLAB_BLOCK, SIZE_CLASSES, SLAB_BYTES, allocated, roomy, size_class};
 pub use structure::Structure;
 /// A reference count with no weak references, so that `make_mut` on an unshared page is one load.
 pub use triomphe::Arc;

@@ -19,9 +19,6 @@ use std::process::ExitCode;
 
 use command_line::Invocation;
 
-#[global_allocator]
-static ALLOCATOR: process::Allocator = process::Allocator;
-
 fn main() -> ExitCode {
     let outcome =
         Invocation::parse(std::env::args_os().skip(1)).and_then(|invocation| match invocation {

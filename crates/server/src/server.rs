@@ -150,9 +150,10 @@ fn describe_process(core: &mut Core, hub: &Hub, executable: String) {
     let probe = UsageProbe::new();
     core.process.executable = executable;
     (core.process.multiplexer, core.process.io_threads) = (hub.backend(), hub.threads());
-    core.process.allocator = "mimalloc";
+    core.process.allocator = "slabs+mimalloc";
     core.process.probe = Some(Box::new(move || probe.measure()));
     core.process.is_sparse = Some(process::is_sparse);
+    core.process.relocate = Some(process::relocate);
     core.process.purge = Some(Box::new(|| process::release_free_memory(true)));
 }
 

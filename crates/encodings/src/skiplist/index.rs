@@ -5,7 +5,7 @@
 //! are in order of hash, with no vacancy between a pair and its home. So a miss ends early, and a
 //! scan cursor is simply a hash.
 
-use redkite_pages::{Arc, PagedVec, allocated, prefetch};
+use redkite_pages::{Arc, PagedVec, roomy, prefetch};
 
 use super::slab::Id;
 
@@ -40,7 +40,7 @@ impl Page {
         let mut wanted = pairs.len() + pairs.len() / 6 + 8;
         loop {
             // One word of the size class goes to the reference count.
-            let capacity = allocated((wanted + 1) * size_of::<Pair>()) / size_of::<Pair>() - 1;
+            let capacity = roomy((wanted + 1) * size_of::<Pair>()) / size_of::<Pair>() - 1;
             let mut slots = vec![VACANT; capacity];
             let mut next = 0;
             let all_fit = pairs.iter().all(|&pair| {

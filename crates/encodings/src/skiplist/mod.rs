@@ -193,14 +193,15 @@ impl Skiplist {
     /// Visits about `count` entries and returns the cursor to go on from, or 0 at the end.
     ///
     /// A walk from cursor 0 meets exactly once each member that is present throughout, however the
-    /// set changes between calls.
+    /// set changes between calls. Cursors are below 2^31.
     pub fn scan<'a>(&'a self, cursor: u64, count: usize, mut visit: impl FnMut(Entry<'a>)) -> u64 {
-        let Ok(from) = u32::try_from(cursor) else { return 0 };
+        let Ok(from) = i32::try_from(cursor) else { return 0 };
+        let from = (from as u32) << 1;
         let next = self.index.scan(from, count, |wanted, run| {
             let candidates = self.lanes.run(run).tagged(wanted).map(|(_, entry)| entry);
             candidates.filter(|entry| hash(self.seed, entry.0) == wanted).for_each(&mut visit);
         });
-        next.into()
+        (next >> 1).into()
     }
 
     /// Visits every entry, a run at a time in no set order, and releases each page once passed.
@@ -306,10 +307,11 @@ impl Skiplist {
 }
 
 #[inline]
+/// Even, so that half of it is a cursor that fits the `int` in which some clients keep one.
 fn hash(seed: u64, member: &[u8]) -> u32 {
     let mut hasher = FixedState::with_seed(seed).build_hasher();
     hasher.write(member);
-    hasher.finish() as u32
+    hasher.finish() as u32 & !1
 }
 
 impl fmt::Debug for Skiplist {

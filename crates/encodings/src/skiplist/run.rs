@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-use redkite_pages::{Block, Page, allocated};
+use redkite_pages::{Block, Page, roomy};
 
 use super::Entry;
 use super::node::{count_through, partition_point, prefetch_span};
@@ -36,7 +36,7 @@ impl Default for Run {
 /// A block of at least `size` bytes that fills its size class.
 fn block(start: &[u8], size: usize) -> Block {
     let overhead = Block::<()>::OVERHEAD;
-    Block::with_bytes((), start, allocated(overhead + size) - overhead, 0)
+    Block::with_bytes((), start, roomy(overhead + size) - overhead, 0)
 }
 
 impl Run {
@@ -162,7 +162,7 @@ impl Run {
         bytes.copy_within(records.end..used, records.start - SLOT * count);
         let used = used - SLOT * count - records.len();
         // The margin keeps a run at the edge of a size class from being copied to and fro.
-        if allocated(Block::<()>::OVERHEAD + used + used / 8) < self.block.heap_bytes() {
+        if roomy(Block::<()>::OVERHEAD + used + used / 8) < self.block.heap_bytes() {
             self.block = block(&self.block.bytes()[..used], used + used / 8);
         }
         self.used = used as u32;

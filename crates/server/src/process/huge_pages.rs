@@ -1,4 +1,4 @@
-//! Whether new memory may come in transparent huge pages, which mimalloc asks for.
+//! Whether new memory may come in transparent huge pages, which the allocator asks for.
 //!
 //! They make loading faster, and commands a little cheaper. But a client waits for the whole of a
 //! 2 MB fault, which takes tens of milliseconds when the kernel or a hypervisor must find the memory.

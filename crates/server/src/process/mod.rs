@@ -7,7 +7,7 @@ pub mod service;
 mod usage;
 
 pub use allocator::{
-    Allocator, GapRelease, allocated_bytes, is_sparse, release_free_memory, start_releasing_memory,
+    GapRelease, allocated_bytes, is_sparse, release_free_memory, relocate, start_releasing_memory,
 };
 pub use huge_pages::HugePages;
 pub use usage::{UsageProbe, raise_open_file_limit};

@@ -13,7 +13,7 @@
 mod absorb;
 mod columns;
 
-use redkite_pages::{Block, Page as Shared, allocated, prefetch};
+use redkite_pages::{Block, Page as Shared, allocated, prefetch, roomy};
 
 use super::tags;
 pub(super) use columns::words_to_hold;
@@ -143,12 +143,12 @@ impl<X> Shared for Page<X> {
 }
 
 impl<X: Clone> Page<X> {
-    /// An empty page for `room`. What the allocator would round up to is shared out between slots
-    /// and bytes, so that both run out at about the same time.
+    /// An empty page for `room`. Its room to grow is shared out between slots and
+    /// bytes, so that both run out at about the same time.
     pub(super) fn with_room(room: Room, stamped: bool) -> Self {
         let row_bytes = room.row(stamped) * 4;
         let needed = room.bytes.next_multiple_of(4) + room.slots * row_bytes;
-        let size = allocated(Block::<Header<X>>::OVERHEAD + needed) - Block::<Header<X>>::OVERHEAD;
+        let size = roomy(Block::<Header<X>>::OVERHEAD + needed) - Block::<Header<X>>::OVERHEAD;
         let slots = match row_bytes {
             0 => MAX_SLOTS,
             _ => MAX_SLOTS.min(room.slots * size / needed),
@@ -212,7 +212,7 @@ impl<X: Clone> Page<X> {
     pub(super) fn is_oversized(&self, stamped: bool) -> bool {
         let content = self.content();
         let needed = content.bytes + content.slots * content.row(stamped) * 4;
-        allocated(Block::<Header<X>>::OVERHEAD + needed + needed / 8) < self.0.heap_bytes()
+        roomy(Block::<Header<X>>::OVERHEAD + needed + needed / 8) < self.0.heap_bytes()
     }
 
     #[inline]
