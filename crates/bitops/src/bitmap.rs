@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use redkite_pages::PagedVec;
+use redkite_pages::{PagedVec, ShouldMove};
 
 use crate::page::{PAGE_BYTES, Page, ZEROES};
 use crate::{Bits, Piece};
@@ -150,6 +150,12 @@ impl Bitmap {
             }
         }
         Ok(())
+    }
+
+    /// Reallocates the pages that `should_move` the address of, among a few from `cursor` on,
+    /// unless a clone shares them. Returns the next cursor, or `None` after the last.
+    pub fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        self.pages.compact(cursor, should_move, |page, moves| page.block.relocate(moves))
     }
 
     pub(crate) fn replace(&mut self, index: usize, page: Option<Page>) {

@@ -40,8 +40,7 @@ pub(crate) static INERT: &[&[Setting]] = &[
         flag("lazyfree-lazy-user-flush", "no"),
         flag("replica-lazy-flush", "no").alias("slave-lazy-flush"),
     ]),
-    &because("compaction is always on, and paces itself", [
-        flag("activedefrag", "no"),
+    &because("compaction paces itself", [
         number("active-defrag-cycle-min", "1"),
         number("active-defrag-cycle-max", "25"),
         number("active-defrag-ignore-bytes", "104857600"),
@@ -54,7 +53,7 @@ pub(crate) static INERT: &[&[Setting]] = &[
         number("active-expire-effort", "1"),
         flag("dynamic-hz", "yes"),
     ]),
-    &because("the server never forks, and uses mimalloc", [
+    &because("the server never forks, and does not use jemalloc", [
         flag("jemalloc-bg-thread", "yes"),
         text("ignore-warnings", ""),
     ]),

@@ -71,6 +71,9 @@ settings! {
         /// Whether to take transparent huge pages only while loading or syncing. They save CPU on
         /// large values, but faulting one in can stall clients for tens of milliseconds.
         disable_thp: bool = "yes", YesNo;
+        /// Whether to move values out of sparse slabs in the background, so that the slabs can go
+        /// back to the system. Redis's default is `no`.
+        activedefrag: bool = "yes", YesNo;
         /// Seconds that a shutdown waits for replicas to catch up.
         shutdown_timeout: u64 = "10", Integer(0, INT);
         /// The options of `SHUTDOWN` to use on SIGINT.

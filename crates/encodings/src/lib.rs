@@ -29,6 +29,7 @@
 
 pub mod intset;
 mod limits;
+mod packed;
 pub mod quicklist;
 pub mod skiplist;
 pub mod stream;

@@ -4,18 +4,19 @@
 //! block or two each. Once the process holds clearly more than it uses, a sweep moves such blocks
 //! elsewhere, in slices. Sweeps go on while they find enough to move.
 
-use redkite_keyspace::CompactionCursor;
+use redkite_keyspace::{CompactionCursor, Keyspace};
 
-use crate::Core;
+use crate::{Core, Info};
 
 const CHECK_INTERVAL_MS: i64 = 20;
 /// About what an empty process holds beyond its allocations.
-const IDLE_WASTE: usize = 16 << 20;
-/// A slice's work, where a page visited and a block moved are one step each. Each write since the
-/// last slice adds steps, so that the sweep keeps up with the holes that eviction leaves.
-const STEPS: usize = 200;
-const STEPS_PER_WRITE: usize = 8;
-const MAX_STEPS: usize = 2000;
+const IDLE_WASTE: usize = 10 << 20;
+/// A slice's work, in blocks looked at. Each write since the last slice adds some, so that the
+/// sweep keeps up with the holes that eviction leaves.
+const WORK: usize = 2000;
+const WORK_PER_WRITE: usize = 100;
+const MAX_WORK: usize = 20_000;
+const WORK_OF_A_MOVE: usize = 8;
 
 #[derive(Default)]
 pub(crate) struct Compaction {
@@ -23,52 +24,89 @@ pub(crate) struct Compaction {
     last_check: i64,
     /// The waste, beyond an empty process's, that the last sweep could do nothing about.
     settled_waste: usize,
+    /// Over all sweeps.
+    pub total: Tally,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    moved: usize,
+    left: usize,
+}
+
+impl Tally {
+    fn work(self) -> usize {
+        self.moved * WORK_OF_A_MOVE + self.left
+    }
+
+    fn count(&mut self, moves: bool) {
+        *if moves { &mut self.moved } else { &mut self.left } += 1;
+    }
 }
 
 #[derive(Default)]
 struct Sweep {
     database: usize,
     cursor: CompactionCursor,
-    pages: usize,
-    moved: usize,
+    tally: Tally,
+}
+
+impl Sweep {
+    fn advance(
+        &mut self,
+        keyspace: &mut Keyspace,
+        work: usize,
+        is_sparse: fn(*const u8) -> bool,
+        total: &mut Tally,
+    ) {
+        let (end, mut steps) = (self.tally.work() + work, 0);
+        while self.tally.work() + steps < end && self.database < keyspace.databases().len() {
+            let should_move = |address| {
+                let moves = is_sparse(address);
+                self.tally.count(moves);
+                total.count(moves);
+                moves
+            };
+            let has_more = !keyspace.databases()[self.database].is_empty()
+                && keyspace[self.database].compact(&mut self.cursor, should_move);
+            if !has_more {
+                (self.database, self.cursor) = (self.database + 1, CompactionCursor::default());
+            }
+            steps += 1;
+        }
+    }
 }
 
 impl Compaction {
-    pub fn is_running(&self) -> bool {
-        self.sweep.is_some()
+    pub fn describe_state(&self, info: &mut Info) {
+        info.field("active_defrag_running", u8::from(self.sweep.is_some()));
+    }
+
+    pub fn describe_totals(&self, info: &mut Info) {
+        info.field("active_defrag_hits", self.total.moved);
+        info.field("active_defrag_misses", self.total.left);
     }
 }
 
 impl Core {
     /// Does a slice, if one is called for. Returns whether there is more to do.
     pub(crate) fn compact(&mut self, writes: usize) -> bool {
-        let Some(is_sparse) = self.process.is_sparse else { return false };
-        let Some(mut sweep) = self.compaction.sweep.take().or_else(|| self.sweep_if_wasteful())
-        else {
+        let sweep = self.compaction.sweep.take();
+        let Some(is_sparse) = self.process.is_sparse.filter(|_| self.config.activedefrag) else {
             return false;
         };
-        let end = sweep.pages + sweep.moved + (STEPS + writes * STEPS_PER_WRITE).min(MAX_STEPS);
-        while sweep.pages + sweep.moved < end {
-            if sweep.database == self.store.keyspace.databases().len() {
-                if sweep.moved < sweep.pages / 8 + 16 {
-                    self.compaction.settled_waste = self.waste();
-                }
-                return false;
-            }
-            let should_move = |address| {
-                let moves = is_sparse(address);
-                sweep.moved += usize::from(moves);
-                self.stats.blocks_moved += u64::from(moves);
-                self.stats.blocks_left += u64::from(!moves);
-                moves
-            };
-            let has_more =
-                self.store.keyspace[sweep.database].compact(&mut sweep.cursor, should_move);
-            sweep.database += usize::from(!has_more);
-            sweep.pages += 1;
+        let Some(mut sweep) = sweep.or_else(|| self.sweep_if_wasteful()) else { return false };
+        let work = writes.saturating_mul(WORK_PER_WRITE).saturating_add(WORK).min(MAX_WORK);
+        let (keyspace, total) = (&mut self.store.keyspace, &mut self.compaction.total);
+        let relocate = self.process.relocate.unwrap_or(|slice| slice());
+        relocate(&mut || sweep.advance(keyspace, work, is_sparse, total));
+
+        if sweep.database < self.store.keyspace.databases().len() {
+            self.compaction.sweep = Some(sweep);
+        } else if sweep.tally.moved < sweep.tally.left / 64 + 16 {
+            self.compaction.settled_waste = self.waste();
         }
-        self.compaction.sweep = Some(sweep);
-        true
+        self.compaction.sweep.is_some()
     }
 
     fn sweep_if_wasteful(&mut self) -> Option<Sweep> {
@@ -77,7 +115,7 @@ impl Core {
         {
             return None;
         }
-        let (waste, tolerated) = (self.waste(), (self.used_memory() / 64).max(4 << 20));
+        let (waste, tolerated) = (self.waste(), (self.used_memory() / 64).max(2 << 20));
         self.compaction.last_check = self.time.millis;
         self.compaction.settled_waste = self.compaction.settled_waste.min(waste);
         (waste > self.compaction.settled_waste + tolerated).then(Sweep::default)

@@ -154,6 +154,8 @@ pub struct Status {
     pub disk_error: Option<CommandError>,
 }
 
+type Relocate = fn(&mut dyn FnMut());
+
 /// What INFO says about the process, which only the program can know.
 #[non_exhaustive]
 pub struct Process {
@@ -178,7 +180,7 @@ pub struct Process {
     /// Whether the allocation at an address lies in a slab so empty that it is worth moving.
     pub is_sparse: Option<fn(*const u8) -> bool>,
     /// Runs a slice of such moves, for an allocator that would otherwise refill the places they free.
-    pub relocate: Option<fn(&mut dyn FnMut())>,
+    pub relocate: Option<Relocate>,
 }
 
 impl Process {

@@ -2,7 +2,7 @@
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use redkite_commands::{CommandError, Db, Expiring, Journal, Store};
-use redkite_keyspace::{Keyspace, Tracker};
+use redkite_keyspace::Keyspace;
 use redkite_protocol::Request;
 
 use crate::acl::Users;
@@ -148,7 +148,8 @@ impl Core {
     fn adopt_config(&mut self) {
         let config = &self.config;
         self.store.limits = config.limits();
-        let mut tracker = Tracker::new(config.maxmemory_policy);
+        let tracker = self.store.keyspace.tracker();
+        let mut tracker = tracker.switched_to(config.maxmemory_policy, self.time.millis);
         (tracker.log_factor, tracker.decay_minutes) =
             (config.lfu_log_factor, config.lfu_decay_time);
         self.store.keyspace.set_tracker(tracker);

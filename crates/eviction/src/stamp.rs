@@ -4,12 +4,16 @@
 //! seconds of the last access: 24 bits, wrapping after 194 days | detail: 8 bits
 //! ```
 //! The detail is a logarithmic counter under LFU, the queue state under S3-FIFO, and otherwise
-//! 256ths of a second. After a change of policy it is wrong until the item is next used.
+//! 256ths of a second. A stamp from before a change to LFU reads as a new item's. To tell those
+//! apart, stamps made later in the second of the change are dated a second ahead.
 
 use crate::{Policy, Rule, s3fifo};
 
 /// A new item's LFU counter, which gives it time to gather hits.
 const FIRST_FREQUENCY: u8 = 5;
+
+/// One second more would be a stamp that is dated ahead.
+const MAX_IDLE: u32 = 0xff_fffe;
 
 /// An item's access history.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,13 +38,14 @@ impl Stamp {
     /// Whole seconds since the last access.
     #[inline]
     pub fn idle_seconds(self, now_ms: i64) -> u32 {
-        (Self::at(now_ms).0 >> 8).wrapping_sub(self.0 >> 8) & 0xff_ffff
+        let seconds = (Self::at(now_ms).0 >> 8).wrapping_sub(self.0 >> 8) & 0xff_ffff;
+        if seconds > MAX_IDLE { 0 } else { seconds }
     }
 
     /// This stamp, as if last used `seconds` ago.
     #[must_use]
     pub fn with_idle_seconds(self, seconds: u64, now_ms: i64) -> Self {
-        let then = Self::at(now_ms).0.wrapping_sub((seconds.min(0xff_ffff) as u32) << 8);
+        let then = Self::at(now_ms).0.wrapping_sub((seconds.min(MAX_IDLE.into()) as u32) << 8);
         Self(then).with_detail(self.detail())
     }
 
@@ -61,6 +66,8 @@ pub struct Tracker {
     pub log_factor: u32,
     /// `lfu-decay-time`: idle minutes for each step down of the counter, or 0 for none.
     pub decay_minutes: u32,
+    /// The first whole second, in milliseconds, whose stamps all hold LFU counters.
+    counting_since: Option<i64>,
 }
 
 impl Default for Tracker {
@@ -72,14 +79,39 @@ impl Default for Tracker {
 impl Tracker {
     /// A tracker with Redis's default tuning.
     pub const fn new(policy: Policy) -> Self {
-        Self { policy, log_factor: 10, decay_minutes: 1 }
+        Self { policy, log_factor: 10, decay_minutes: 1, counting_since: None }
+    }
+
+    /// This tracker with another policy, for stamps that were kept under the old one until now.
+    #[must_use]
+    pub fn switched_to(self, policy: Policy, now_ms: i64) -> Self {
+        let counting_since = match (self.policy.rule(), policy.rule()) {
+            (Rule::Lfu, Rule::Lfu) => self.counting_since,
+            (_, Rule::Lfu) => Some((now_ms / 1000 + 1) * 1000),
+            _ => None,
+        };
+        Self { policy, counting_since, ..self }
+    }
+
+    #[inline]
+    fn counted(&self, frequency: u8, now_ms: i64) -> Stamp {
+        let ahead = self.counting_since.filter(|since| (now_ms..=now_ms + 1000).contains(since));
+        Stamp::at(ahead.unwrap_or(now_ms)).with_detail(frequency)
+    }
+
+    #[inline]
+    fn holds_count(&self, stamp: Stamp, now_ms: i64) -> bool {
+        self.counting_since.is_none_or(|since| match now_ms / 1000 - since / 1000 {
+            -1 => stamp.0 >> 8 == Stamp::at(since).0 >> 8,
+            elapsed => elapsed < 0 || i64::from(stamp.idle_seconds(now_ms)) <= elapsed,
+        })
     }
 
     /// The stamp of a new item.
     #[inline]
     pub fn created(&self, now_ms: i64) -> Stamp {
         match self.policy.rule() {
-            Rule::Lfu => Stamp::at(now_ms).with_detail(FIRST_FREQUENCY),
+            Rule::Lfu => self.counted(FIRST_FREQUENCY, now_ms),
             Rule::S3Fifo => Stamp::at(now_ms).with_detail(0),
             _ => Stamp::at(now_ms),
         }
@@ -101,7 +133,7 @@ impl Tracker {
                 let above_first = u64::from(frequency.saturating_sub(FIRST_FREQUENCY));
                 let odds = above_first * u64::from(self.log_factor) + 1;
                 let rises = u128::from(random()) * u128::from(odds) <= u128::from(u32::MAX);
-                now.with_detail(frequency.saturating_add(rises.into()))
+                self.counted(frequency.saturating_add(rises.into()), now_ms)
             }
             Rule::S3Fifo => now.with_detail(s3fifo::after_hit(stamp.detail())),
             _ => now,
@@ -114,7 +146,8 @@ impl Tracker {
         // Counting the minute marks passed, not whole idle minutes, lets a busy item decay too.
         let minutes = ((stamp.0 >> 8) % 60 + stamp.idle_seconds(now_ms)) / 60;
         let steps = minutes.checked_div(self.decay_minutes).unwrap_or(0);
-        stamp.detail().saturating_sub(steps.min(255) as u8)
+        let count = if self.holds_count(stamp, now_ms) { stamp.detail() } else { FIRST_FREQUENCY };
+        count.saturating_sub(steps.min(255) as u8)
     }
 
     /// Among sampled items, the one with the highest coldness is the one to drop.
@@ -125,7 +158,11 @@ impl Tracker {
                 u64::from(!self.frequency(stamp, now_ms)) << 32
                     | u64::from(stamp.idle_seconds(now_ms))
             }
-            _ => Stamp::at(now_ms).0.wrapping_sub(stamp.0).into(),
+            // A counter from LFU, read as a fraction of this second, may lie in the future.
+            _ => match Stamp::at(now_ms).0.wrapping_sub(stamp.0) {
+                age if age >> 8 >= MAX_IDLE => 0,
+                age => age.into(),
+            },
         }
     }
 }
@@ -147,6 +184,19 @@ mod tests {
             assert!((sum / 10).abs_diff(expected) <= 1 + expected / 12, "{hits}: {sum}");
         }
         assert_eq!(tracker.frequency(after(0), 3 * 60_000), 2);
+    }
+
+    #[test]
+    fn a_stamp_from_another_policy_is_not_read_as_a_count() {
+        let (lru, change) = (Tracker::new(Policy::AllKeysLru), 9_900);
+        let lfu = lru.switched_to(Policy::AllKeysLfu, change);
+        let counted = lfu.created(change).with_frequency(100);
+        for now in [change, 9_999, 10_000, 30_000] {
+            assert_eq!([800, change].map(|at| lfu.frequency(lru.created(at), now)), [5, 5]);
+            assert_eq!(lfu.frequency(lfu.read(lru.created(change), now, || 0), now), 6);
+            assert_eq!(lfu.frequency(counted, now), 100);
+        }
+        assert_eq!((counted.idle_seconds(change), lru.coldness(counted, change)), (0, 0));
     }
 
     #[test]

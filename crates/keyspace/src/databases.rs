@@ -5,29 +5,22 @@ use std::ops::{Index, IndexMut};
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
-use crate::stored::Object;
-use crate::{Database, Frozen, SlotOf, Tracker};
+use crate::garbage::Backlog;
+use crate::totals::{Total, Totals};
+use crate::{Database, Frozen, Garbage, SlotOf, Tracker};
 
 /// Every database of a server. Index it to reach one.
 pub struct Keyspace {
     databases: Vec<Database>,
+    /// The database that was last lent for changes. Only it may have discarded anything.
+    open: usize,
+    /// The sums over all the others, which cannot have changed since they were open.
+    others: Totals,
     slot_of: Option<SlotOf>,
     tracker: Tracker,
     seeds: SmallRng,
-    flushed: Vec<Database>,
-}
-
-/// Removed data that is slow to free. Drop it on another thread.
-pub struct Garbage {
-    objects: Vec<Object>,
-    databases: Vec<Database>,
-}
-
-impl Garbage {
-    /// The number of keys whose values it holds.
-    pub fn keys(&self) -> usize {
-        self.objects.len() + self.databases.iter().map(Database::len).sum::<usize>()
-    }
+    garbage: Garbage,
+    flushes: Backlog,
 }
 
 impl Keyspace {
@@ -50,7 +43,9 @@ impl Keyspace {
         let mut seeds = SmallRng::seed_from_u64(seed);
         let databases =
             (0..count).map(|_| Database::new(seeds.random(), slot_of, tracker)).collect();
-        Self { databases, slot_of, tracker, seeds, flushed: Vec::new() }
+        let (others, garbage, flushes) =
+            (Totals::new(count), Garbage::default(), Backlog::default());
+        Self { databases, open: 0, others, slot_of, tracker, seeds, garbage, flushes }
     }
 
     /// The databases, by number.
@@ -68,7 +63,7 @@ impl Keyspace {
     /// garbage still holds is not counted.
     #[inline]
     pub fn heap_bytes(&self) -> usize {
-        self.databases.iter().map(Database::heap_bytes).sum()
+        self.others.all().bytes + self.databases.get(self.open).map_or(0, Database::heap_bytes)
     }
 
     /// The eviction policy and its tuning.
@@ -78,32 +73,57 @@ impl Keyspace {
 
     /// Changes the eviction policy or its tuning.
     pub fn set_tracker(&mut self, tracker: Tracker) {
-        self.tracker = tracker;
-        self.databases.iter_mut().for_each(|database| database.set_tracker(tracker));
+        if mem::replace(&mut self.tracker, tracker) != tracker {
+            (0..self.databases.len()).for_each(|index| self[index].set_tracker(tracker));
+        }
     }
 
     /// A time before which no key or field expires, if any has a deadline.
     pub fn next_expiry(&self) -> Option<i64> {
-        self.databases.iter().filter_map(Database::next_expiry).min()
+        let in_open = self.databases.get(self.open)?.next_expiry();
+        self.others.all().next_expiry.into_iter().chain(in_open).min()
+    }
+
+    /// The numbers of the databases whose [next expiry](Database::next_expiry) has come by `now`.
+    pub fn databases_due(&self, now: i64) -> Vec<usize> {
+        let in_open = self.databases.get(self.open).and_then(Database::next_expiry);
+        let mut due = self.others.due(now);
+        due.extend(in_open.filter(|&expiry| expiry <= now).map(|_| self.open));
+        due.sort_unstable();
+        due
+    }
+
+    /// The number of a database to evict from, with odds in proportion to its evictable keys.
+    pub fn database_to_evict_from(&self, rng: &mut impl Rng) -> Option<usize> {
+        let in_others = self.others.all().evictable;
+        let total = in_others + self.databases.get(self.open)?.evictable();
+        let rank = (total > 0).then(|| rng.random_range(0..total))?;
+        Some(if rank < in_others { self.others.holder_of(rank) } else { self.open })
     }
 
     /// Empties database `index` at once. Its data becomes garbage.
     pub fn flush(&mut self, index: usize) {
         if !self.databases[index].is_empty() {
             let empty = Database::new(self.seeds.random(), self.slot_of, self.tracker);
-            self.flushed.push(mem::replace(&mut self.databases[index], empty));
+            self.exchange(index, empty);
         }
     }
 
     /// Exchanges the contents of two databases.
     pub fn swap(&mut self, first: usize, second: usize) {
+        self.open(first);
         self.databases.swap(first, second);
+        if first != second {
+            self.close(second);
+        }
     }
 
     /// Takes over the data of `other`, which has the same shape. The old data becomes garbage.
     pub fn replace(&mut self, other: Self) {
-        self.flushed.extend(mem::replace(&mut self.databases, other.databases));
-        self.set_tracker(self.tracker);
+        for (index, mut database) in other.databases.into_iter().enumerate() {
+            database.set_tracker(self.tracker);
+            self.exchange(index, database);
+        }
     }
 
     /// A view of this moment, at the cost of one reference count for about 10,000 keys.
@@ -114,12 +134,45 @@ impl Keyspace {
     /// The large values removed since the last call. Until then they stay in memory.
     #[inline]
     pub fn take_garbage(&mut self) -> Option<Garbage> {
-        if self.flushed.is_empty() && self.databases.iter().all(|db| db.discarded.is_empty()) {
+        let discarded = &mut self.databases.get_mut(self.open)?.discarded;
+        if self.garbage.is_empty() && discarded.is_empty() {
             return None;
         }
-        let objects =
-            self.databases.iter_mut().flat_map(|db| mem::take(&mut db.discarded)).collect();
-        Some(Garbage { objects, databases: mem::take(&mut self.flushed) })
+        self.garbage.objects.append(discarded);
+        Some(mem::take(&mut self.garbage))
+    }
+
+    /// Puts `database` at `index`, and makes garbage of the one that was there.
+    fn exchange(&mut self, index: usize, database: Database) {
+        let live = self.heap_bytes();
+        let mut old = mem::replace(&mut self[index], database);
+        self.garbage.objects.append(&mut old.discarded);
+        if !old.is_empty()
+            && let Some(waiting) = self.flushes.admit(old.heap_bytes(), live - old.heap_bytes())
+        {
+            self.garbage.databases.push((old, waiting));
+        }
+    }
+
+    #[inline]
+    fn open(&mut self, index: usize) {
+        if index != self.open {
+            self.switch_to(index);
+        }
+    }
+
+    #[inline(never)]
+    fn switch_to(&mut self, index: usize) {
+        assert!(index < self.databases.len(), "no database has this number");
+        self.close(self.open);
+        self.others.set(index, Total::NONE);
+        self.open = index;
+    }
+
+    fn close(&mut self, index: usize) {
+        let database = &mut self.databases[index];
+        self.garbage.objects.append(&mut database.discarded);
+        self.others.set(index, Total::of(database));
     }
 }
 
@@ -135,6 +188,7 @@ impl Index<usize> for Keyspace {
 impl IndexMut<usize> for Keyspace {
     #[inline]
     fn index_mut(&mut self, index: usize) -> &mut Database {
+        self.open(index);
         &mut self.databases[index]
     }
 }

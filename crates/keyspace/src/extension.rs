@@ -120,16 +120,14 @@ impl Extension {
         self.0.free_effort()
     }
 
-    /// Moves what sits in sparse slabs, unless a snapshot shares it. Returns by how much it grew.
-    pub(crate) fn compact(&mut self, should_move: &mut dyn FnMut(*const u8) -> bool) -> isize {
-        let before = self.heap_bytes();
+    /// Moves what sits in sparse slabs, unless a snapshot shares it.
+    pub(crate) fn compact(&mut self, should_move: &mut dyn FnMut(*const u8) -> bool) {
         let wrapper = Arc::as_ptr(&self.0).cast();
-        let Some(boxed) = Arc::get_mut(&mut self.0) else { return 0 };
+        let Some(boxed) = Arc::get_mut(&mut self.0) else { return };
         if should_move(wrapper) || should_move(std::ptr::from_ref(&**boxed).cast()) {
             self.0 = Arc::new(boxed.clone());
         }
         Arc::make_mut(&mut self.0).compact(should_move);
-        self.heap_bytes() as isize - before as isize
     }
 }
 

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use redkite_encodings::table::Entry;
 
 use crate::stored::{self, Object};
-use crate::{Extension, Kind, Stamp, StrRef, ValueRef, ValueType, WrongType};
+use crate::{Adopted, Extension, Kind, Stamp, StrRef, ValueRef, ValueType, WrongType};
 
 /// The longest string that Redis calls `embstr`.
 const MAX_EMBEDDED: usize = 44;
@@ -102,8 +102,15 @@ impl<'a> Item<'a> {
             (None, [stored::INTEGER, bytes @ ..]) => Ok(StrRef::Int(stored::decode_integer(bytes))),
             (Some(Object::Blob(block)), _) => Ok(StrRef::Bytes(block.bytes())),
             (Some(Object::String(string)), _) => Ok(string.view()),
+            (Some(Object::Adopted(string)), _) => Ok(StrRef::Bytes(string.as_ref())),
             _ => Err(WrongType),
         }
+    }
+
+    /// The value, if it is a string that is still in the buffer that it arrived in.
+    #[inline]
+    pub fn adopted(self) -> Option<&'a Adopted> {
+        if let Object::Adopted(string) = self.0.attachment()? { Some(string) } else { None }
     }
 
     /// The value, which must be a `T`.

@@ -21,26 +21,32 @@
 
 #![forbid(unsafe_code)]
 
+mod adopted;
 mod database;
 mod databases;
 mod extension;
 mod frozen;
+mod garbage;
 pub mod hash;
 mod item;
 pub mod list;
+mod packing;
 pub mod set;
 pub mod sorted_set;
 mod stored;
 pub mod stream;
 mod string;
+mod totals;
 mod value;
 
+pub use adopted::Adopted;
 pub use database::{
     CompactionCursor, Copied, Database, Edit, Expiry, Hint, Location, Place, SlotOf,
 };
-pub use databases::{Garbage, Keyspace};
+pub use databases::Keyspace;
 pub use extension::Extension;
 pub use frozen::{Frozen, FrozenDatabase, FrozenItem, FrozenValue};
+pub use garbage::Garbage;
 pub use hash::Hash;
 pub use item::Item;
 pub use list::List;

@@ -15,7 +15,7 @@ use redkite_pages::{Arc, Block};
 
 use crate::string::MAX_FLAT;
 use crate::value::sealed::Storable;
-use crate::{Extension, Hash, Kind, List, Set, SortedSet, Str, StrRef, Stream, ValueType};
+use crate::{Adopted, Extension, Hash, Kind, List, Set, SortedSet, Str, StrRef, Stream, ValueType};
 
 pub(crate) const PLAIN: u8 = 0;
 pub(crate) const INTEGER: u8 = 1;
@@ -34,6 +34,7 @@ pub enum Object {
     Lent,
     /// A string written whole, in one allocation.
     Blob(Block),
+    Adopted(Adopted),
     String(Arc<Str>),
     List(Arc<List>),
     Set(Arc<Set>),
@@ -47,7 +48,7 @@ impl Object {
     #[inline]
     pub(crate) fn kind(&self) -> Kind {
         match self {
-            Self::Lent | Self::Blob(_) | Self::String(_) => Kind::String,
+            Self::Lent | Self::Blob(_) | Self::Adopted(_) | Self::String(_) => Kind::String,
             Self::List(_) => Kind::List,
             Self::Set(_) => Kind::Set,
             Self::SortedSet(_) => Kind::SortedSet,
@@ -61,6 +62,7 @@ impl Object {
         match self {
             Self::Lent => 0,
             Self::Blob(block) => block.heap_bytes(),
+            Self::Adopted(string) => string.heap_bytes(),
             Self::String(value) => value.bytes(),
             Self::List(value) => value.bytes(),
             Self::Set(value) => value.bytes(),
@@ -146,4 +148,10 @@ fn an_integer_takes_its_fewest_bytes() {
             assert_eq!((decode_integer(bytes), bytes.len()), (integer, len));
         });
     }
+}
+
+#[test]
+fn a_small_collection_has_a_small_header() {
+    let sizes = [size_of::<List>(), size_of::<Set>(), size_of::<SortedSet>(), size_of::<Hash>()];
+    assert!(sizes.iter().all(|&size| size <= 40), "{sizes:?}");
 }

@@ -1,7 +1,7 @@
 //! Strings: flat while small, and paged bitmaps once large.
 
 use redkite_bitops::{Bitmap, Bits};
-use redkite_pages::allocated;
+use redkite_pages::{ShouldMove, allocated};
 
 /// The longest string held in one piece. A dense HyperLogLog fits.
 pub(crate) const MAX_FLAT: usize = 16 << 10;
@@ -83,6 +83,10 @@ impl Str {
             Self::Flat(bytes) => allocated(bytes.len()),
             Self::Paged(bitmap) => allocated(size_of::<Bitmap>()) + bitmap.heap_bytes(),
         }
+    }
+
+    pub(crate) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        if let Self::Paged(bitmap) = self { bitmap.compact(cursor, should_move) } else { None }
     }
 }
 
@@ -179,7 +183,8 @@ impl From<StrRef<'_>> for Str {
     fn from(string: StrRef<'_>) -> Self {
         match string {
             StrRef::Paged(bitmap) => Self::Paged(Box::new(bitmap.clone())),
-            _ => Self::from(string.to_vec()),
+            StrRef::Bytes(bytes) => Self::from(bytes),
+            StrRef::Int(_) => Self::from(string.to_vec()),
         }
     }
 }

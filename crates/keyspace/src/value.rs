@@ -52,6 +52,11 @@ pub(crate) mod sealed {
             None
         }
 
+        /// The allocation besides its own that a clone would copy, if there is one.
+        fn body(&self) -> *const u8 {
+            std::ptr::null()
+        }
+
         /// The value of an item of this kind that `object_ref` cannot borrow.
         fn copy_from(_item: Item<'_>) -> Self {
             unreachable!("this type is never held inline")
@@ -120,6 +125,10 @@ macro_rules! packable_collection {
                 self.packed()
             }
 
+            fn body(&self) -> *const u8 {
+                self.body_address()
+            }
+
             fn copy_from(item: Item<'_>) -> Self {
                 let (form, bytes) = item.packed();
                 Self::from_packed(form, bytes)
@@ -148,6 +157,13 @@ impl sealed::Storable for Str {
 
     fn pack(&self) -> Option<(u8, &[u8])> {
         if let Self::Flat(bytes) = self { Some((crate::stored::EDITED, bytes)) } else { None }
+    }
+
+    fn body(&self) -> *const u8 {
+        match self {
+            Self::Flat(bytes) => bytes.as_ptr(),
+            Self::Paged(bitmap) => std::ptr::from_ref(&**bitmap).cast(),
+        }
     }
 
     fn copy_from(item: Item<'_>) -> Self {

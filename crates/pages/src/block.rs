@@ -14,7 +14,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering, fence};
 use std::{fmt, slice};
 
-use crate::{Page, allocated, prefetch};
+use crate::{Page, ShouldMove, allocated, prefetch};
 
 /// Above 2 KB, `memcpy` may use a string instruction that is five times slower on some processors
 /// when its target is uncached and not aligned like its source.
@@ -129,6 +129,17 @@ impl<H> Block<H> {
     /// Where the allocation starts, found without reading it.
     pub fn address(&self) -> *const u8 {
         self.at(0)
+    }
+
+    /// Reallocates the block if `should_move` its address. A shared one is left, since a copy
+    /// would only add to the memory.
+    pub fn relocate(&mut self, should_move: ShouldMove<'_>)
+    where
+        H: Clone,
+    {
+        if should_move(self.address()) && self.is_unique() {
+            self.unshare();
+        }
     }
 
     /// Starts loading the header into the cache, without waiting for any of it.

@@ -30,5 +30,7 @@ pub use prefetch::prefetch;
 pub use release::{IntoPages, Page};
 pub use size_class::{MAX_SLAB_BLOCK, SIZE_CLASSES, SLAB_BYTES, allocated, roomy, size_class};
 pub use structure::Structure;
+/// Says whether the allocation at an address lies where the allocator would rather it did not.
+pub type ShouldMove<'a> = &'a mut dyn FnMut(*const u8) -> bool;
 /// A reference count with no weak references, so that `make_mut` on an unshared page is one load.
 pub use triomphe::Arc;

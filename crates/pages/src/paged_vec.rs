@@ -6,9 +6,12 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use crate::{Arc, IntoPages, Page, allocated};
+use crate::{Arc, IntoPages, Page, ShouldMove, allocated};
 
 pub(crate) const CHUNK: usize = 256;
+
+/// The items in one step of [`PagedVec::compact`].
+const COMPACTION_STEP: usize = 32;
 
 pub(crate) type Chunk<T> = Arc<[Option<T>]>;
 
@@ -90,6 +93,36 @@ impl<T: Clone> PagedVec<T> {
         Arc::get_mut(self.chunks.get_mut(index / CHUNK)?.as_mut()?)?
             .get_mut(index % CHUNK)?
             .as_mut()
+    }
+
+    /// Offers `visit` a few items from index `cursor` on, for it to reallocate, and reallocates
+    /// their chunk if `should_move` it. What a clone shares is left. Returns the next cursor, or
+    /// `None` after the last item.
+    pub fn compact(
+        &mut self,
+        cursor: usize,
+        should_move: ShouldMove<'_>,
+        mut visit: impl FnMut(&mut T, ShouldMove<'_>),
+    ) -> Option<usize> {
+        let (start, _) = self.iter_from(cursor).next()?;
+        let end = (start + 1).next_multiple_of(COMPACTION_STEP);
+        self.relocate_chunk(start, should_move);
+        for index in start..end {
+            if let Some(item) = self.get_unshared(index) {
+                visit(item, should_move);
+            }
+        }
+        (end < self.len).then_some(end)
+    }
+
+    /// Reallocates the chunk of `index` if `should_move` its address and no clone shares it.
+    pub fn relocate_chunk(&mut self, index: usize, should_move: ShouldMove<'_>) {
+        if let Some(Some(chunk)) = self.chunks.get_mut(index / CHUNK)
+            && let Some(slots) = Arc::get_mut(chunk)
+            && should_move(slots.as_ptr().cast())
+        {
+            *chunk = slots.iter_mut().map(Option::take).collect();
+        }
     }
 
     /// Puts `item` at `index`, growing the vector if need be, and returns what was there.

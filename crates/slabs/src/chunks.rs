@@ -48,7 +48,8 @@ impl Chunks {
         let (hint, access) =
             (ptr::without_provenance_mut(hint), ProtFlags::READ | ProtFlags::WRITE);
         // SAFETY: without `FIXED`, a new mapping replaces nothing.
-        let mapped = unsafe { mm::mmap_anonymous(hint, 2 * CHUNK_BYTES, access, MapFlags::PRIVATE) };
+        let mapped =
+            unsafe { mm::mmap_anonymous(hint, 2 * CHUNK_BYTES, access, MapFlags::PRIVATE) };
         let mapped = mapped.ok()?.cast::<u8>();
         let before = mapped.addr().next_multiple_of(CHUNK_BYTES) - mapped.addr();
         // SAFETY: the chunk and both margins lie in the new mapping, which nothing else knows of.

@@ -88,6 +88,6 @@ fn with_sources<T>(
 ) -> Result<T, CommandError> {
     let mut digits = vec![itoa::Buffer::new(); keys.len()];
     let sources =
-        keys.zip(&mut digits).map(|(key, digits)| Ok(bits_of(db.read_string(key)?, digits)));
+        keys.zip(&mut digits).map(|(key, digits)| Ok(bits_of(db.read_bits(key)?, digits)));
     Ok(combine(&sources.collect::<Result<Vec<_>, CommandError>>()?))
 }

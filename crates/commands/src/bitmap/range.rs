@@ -53,7 +53,7 @@ fn bitcount(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         _ => return Err(CommandError::SYNTAX),
     };
     let mut digits = itoa::Buffer::new();
-    let bits = bits_of(db.read_string(key)?, &mut digits);
+    let bits = bits_of(db.read_bits(key)?, &mut digits);
     let is_reversed = span.end < span.start && span.start < 0;
     out.integer(if is_reversed { 0 } else { bits.count_ones(span.within(bits)) as i64 });
     Ok(())
@@ -87,7 +87,7 @@ fn bitpos(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let end = args.optional();
     let span = Span { start, unit: parse_unit(&mut args)?, end: end?.unwrap_or(-1) };
 
-    let Some(string) = db.read_string(key)? else {
+    let Some(string) = db.read_bits(key)? else {
         out.integer(if value { -1 } else { 0 });
         return Ok(());
     };
@@ -119,7 +119,7 @@ fn bitlist(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let limit = if args.eat("LIMIT") { args.next::<Count>()?.get() } else { usize::MAX };
     args.finish()?;
     let mut digits = itoa::Buffer::new();
-    let bits = bits_of(db.read_string(key)?, &mut digits);
+    let bits = bits_of(db.read_bits(key)?, &mut digits);
     let ends_before_start = span.end < -(bits.len() as i64 * 8);
     let range = if ends_before_start { 0..0 } else { span.within(bits) };
 

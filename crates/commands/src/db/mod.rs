@@ -11,6 +11,7 @@ mod effects;
 mod event;
 mod journal;
 mod keys;
+mod lapsed;
 mod prefetch;
 mod read;
 mod store;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use redkite_keyspace::hash::LiveHash;
 use redkite_keyspace::{Hash, Item, StrRef, ValueRef, ValueType, WrongType};
 
 use super::store::Deferred;
@@ -30,6 +31,16 @@ impl Db<'_> {
     #[inline(always)]
     pub fn read_string(&self, key: &[u8]) -> Result<Option<StrRef<'_>>, CommandError> {
         Ok(self.lookup(key).map(Item::string).transpose()?)
+    }
+
+    /// As [`read_string`](Self::read_string), for a pass over its bits. Later passes will be
+    /// quicker, since a string that was kept whole then goes into pages.
+    pub(crate) fn read_bits(&self, key: &[u8]) -> Result<Option<StrRef<'_>>, CommandError> {
+        let item = self.lookup(key);
+        if item.and_then(Item::adopted).is_some() {
+            self.store.deferred.borrow_mut().push(Deferred::PageString(key.to_vec()));
+        }
+        Ok(item.map(Item::string).transpose()?)
     }
 
     /// The value of `key`, whatever its type, and its deadline.
@@ -112,9 +123,8 @@ impl Db<'_> {
             self.store.deferred.borrow_mut().push(Deferred::Expire(item.key().to_vec()));
         }
         !item.is_expired(self.now())
-            && item.get::<Hash>().is_ok_and(|mut hash| {
-                hash.to_mut().drop_expired_fields(self.now());
-                !hash.is_empty()
-            })
+            && item
+                .get::<Hash>()
+                .is_ok_and(|hash| !LiveHash::new(hash, Some(self.now())).is_empty())
     }
 }

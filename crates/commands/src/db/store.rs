@@ -68,6 +68,7 @@ pub struct Stats {
 pub(super) enum Deferred {
     Expire(Vec<u8>),
     ReportMiss(Vec<u8>),
+    PageString(Vec<u8>),
 }
 
 /// A keyspace behind the door that every write leaves by.

@@ -1,14 +1,12 @@
 //! The removals that no command asked for: expiry and eviction. Each is logged as a DEL or HDEL.
 
-use rand::Rng;
-use redkite_keyspace::{Hash, Location, Place};
-use redkite_protocol::OwnedRequest;
+use redkite_keyspace::{Location, Place};
 
 use super::store::Deferred;
 use super::{Db, Event, Store};
 
-/// The fields of one hash that one background step expires.
-const FIELDS_PER_STEP: usize = 64;
+/// The fields of one hash that the sweep expires at a time.
+const FIELDS_AT_A_TIME: usize = 64;
 
 /// How a slice of eviction ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,21 +21,40 @@ pub enum Evicted {
 }
 
 impl Db<'_> {
-    /// Finds `key` for a write, having removed whatever of it has expired.
+    /// Finds `key` for a write, having removed it if it has expired. A hash that is still there may
+    /// keep some lapsed fields.
     #[inline]
     pub(super) fn locate(&mut self, key: &[u8]) -> Location {
-        self.settle();
-        let (location, item) = self.database().search(key);
-        match location.place() {
-            Some(place) if item.is_some_and(|item| self.is_due(item)) => self.relocate(key, place),
-            _ => location,
-        }
+        self.locate_and(key, |_, _, _, _| {})
     }
 
-    #[cold]
-    fn relocate(&mut self, key: &[u8], due: Place) -> Location {
-        self.store.expire(self.index, due, self.context.now, usize::MAX);
+    /// As [`locate`](Self::locate), and gives such a hash to `tidy`, with its database and the time.
+    #[inline]
+    pub(super) fn locate_and(
+        &mut self,
+        key: &[u8],
+        tidy: impl FnOnce(&mut Store, usize, Place, i64),
+    ) -> Location {
+        self.settle();
+        let (location, item) = self.database().search(key);
+        let Some(place) = location.place().filter(|_| item.is_some_and(|it| self.is_due(it)))
+        else {
+            return location;
+        };
+        if let Some(place) = self.expire(key, place) {
+            tidy(self.store, self.index, place, self.context.now);
+        }
         self.database().locate(key)
+    }
+
+    /// Returns the place of `key` if it is still due.
+    #[cold]
+    fn expire(&mut self, key: &[u8], due: Place) -> Option<Place> {
+        if !self.store.expire_key(self.index, due, self.context.now) {
+            self.store.thin_hash(self.index, due, self.context.now);
+        }
+        let (location, item) = self.database().search(key);
+        location.place().filter(|_| item.is_some_and(|item| self.is_due(item)))
     }
 
     /// Does what the reads so far have left to be done.
@@ -54,6 +71,10 @@ impl Db<'_> {
             match deferred {
                 Deferred::Expire(key) => _ = self.locate(&key),
                 Deferred::ReportMiss(key) => self.notify(&key, Event::KEY_MISS),
+                Deferred::PageString(key) => {
+                    let database = &mut self.store.keyspace[self.index];
+                    database.locate(&key).place().inspect(|&place| database.page_string(place));
+                }
             }
         }
     }
@@ -63,25 +84,21 @@ impl Store {
     /// Removes what has expired by `now`, in at most `steps` steps of about a microsecond each.
     /// Returns whether any is left.
     pub fn expire_due(&mut self, now: i64, steps: usize) -> bool {
-        let is_due = |store: &Self, index: usize| {
-            store.keyspace[index].next_expiry().is_some_and(|expiry| expiry <= now)
-        };
-        let databases = 0..self.keyspace.databases().len();
-        let due = databases.clone().filter(|&index| is_due(self, index)).count();
-        let mut is_any_left = false;
-        for index in databases {
-            // An equal share keeps a mass expiry in one database from delaying the others.
-            for _ in 0..steps.div_ceil(due.max(1)) {
-                if !is_due(self, index) {
-                    break;
-                }
-                if let Some(place) = self.keyspace[index].sweep(now) {
-                    self.expire(index, place, now, FIELDS_PER_STEP);
+        let due = self.keyspace.databases_due(now);
+        // An equal share keeps a mass expiry in one database from delaying the others.
+        let share = steps.div_ceil(due.len().max(1));
+        for index in due.into_iter().take(steps) {
+            let mut spent = 0;
+            while spent < share && self.keyspace[index].next_expiry().is_some_and(|it| it <= now) {
+                spent += 1;
+                if let Some(place) = self.keyspace[index].sweep(now)
+                    && !self.expire_key(index, place, now)
+                {
+                    spent += self.expire_fields(index, place, now, FIELDS_AT_A_TIME);
                 }
             }
-            is_any_left |= is_due(self, index);
         }
-        is_any_left
+        self.keyspace.next_expiry().is_some_and(|expiry| expiry <= now)
     }
 
     /// Drops keys by the keyspace's policy until its data takes at most `limit` bytes, in at most
@@ -92,7 +109,9 @@ impl Store {
             if bytes <= limit {
                 return Evicted::Enough;
             }
-            let Some(index) = self.database_to_evict_from() else { return Evicted::NothingLeft };
+            let Some(index) = self.keyspace.database_to_evict_from(self.rng.get_mut()) else {
+                return Evicted::NothingLeft;
+            };
             let before = self.keyspace[index].heap_bytes();
             if let Some(place) = self.keyspace[index].victim(samples, now, self.rng.get_mut()) {
                 self.stats.evicted_keys += 1;
@@ -103,40 +122,14 @@ impl Store {
         if bytes <= limit { Evicted::Enough } else { Evicted::Unfinished }
     }
 
-    /// The odds are in proportion to the keys that the policy may drop.
-    fn database_to_evict_from(&mut self) -> Option<usize> {
-        let counts = self.keyspace.databases().iter().map(|database| database.evictable());
-        let total = Some(counts.clone().sum()).filter(|&total: &usize| total > 0)?;
-        let (chosen, mut passed) = (self.rng.get_mut().random_range(0..total), 0);
-        counts.into_iter().position(|count| {
-            passed += count;
-            chosen < passed
-        })
-    }
-
-    fn expire(&mut self, index: usize, place: Place, now: i64, max_fields: usize) {
-        if self.keyspace[index].item(place).is_expired(now) {
+    /// Removes the key at `place` if it has expired as a whole, and says whether it had.
+    fn expire_key(&mut self, index: usize, place: Place, now: i64) -> bool {
+        let is_expired = self.keyspace[index].item(place).is_expired(now);
+        if is_expired {
             self.stats.expired_keys += 1;
             self.remove_unasked(index, place, Event::EXPIRED);
-        } else {
-            self.expire_fields(index, place, now, max_fields);
         }
-    }
-
-    fn expire_fields(&mut self, index: usize, place: Place, now: i64, max_fields: usize) {
-        let key = self.keyspace[index].item(place).key().to_vec();
-        let Ok(mut hash) = self.keyspace[index].edit::<Hash>(place, &key, now) else { return };
-        let mut hdel: OwnedRequest = [b"HDEL", &key[..]].into_iter().collect();
-        let expired = hash.expire_due(now - 1, max_fields, |field| hdel.push(field));
-        if expired > 0 {
-            self.stats.expired_fields += expired as u64;
-            self.effects.record(Some(index), hdel.as_request());
-            self.journal.touch_fields(hdel.as_request().skip(2).iter());
-            self.journal.modified(index, &key, Some(Event::FIELDS_EXPIRED));
-            if hash.is_void() {
-                self.journal.notify(index, &key, Event::DEL);
-            }
-        }
+        is_expired
     }
 
     fn remove_unasked(&mut self, index: usize, place: Place, event: Event) {

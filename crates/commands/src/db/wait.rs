@@ -22,6 +22,9 @@ pub struct Wait {
     /// Whether, if this one must go on waiting, so must later callers of the same command on its
     /// one key. They are then not run again, and share one `retry_at`.
     pub is_in_line: bool,
+    /// Commands that name the same group compete for the same things under each of their keys.
+    /// Once one of them has found nothing after a change, the rest are not run.
+    pub group: Option<Vec<u8>>,
     /// Writes the answer for having waited in vain. By default that is a null array.
     pub give_up: fn(&mut Reply),
 }
@@ -42,6 +45,7 @@ impl Wait {
             retry_at: None,
             wakes_on_delete: false,
             is_in_line: false,
+            group: None,
             give_up: |out| out.null_array(),
         }
     }

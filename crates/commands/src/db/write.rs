@@ -2,7 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use redkite_keyspace::{Edit, ValueType};
+use redkite_keyspace::{Edit, Location, ValueType};
 
 use super::{Db, EffectLog, Effects, Event, Journal, Store};
 use crate::CommandError;
@@ -57,7 +57,20 @@ impl Db<'_> {
         key: &'k [u8],
         create: impl FnOnce() -> Option<T>,
     ) -> Result<Option<Write<'_, 'k, T>>, CommandError> {
-        let (location, index, now) = (self.locate(key), self.index, self.now());
+        let location = self.locate_and(key, |store, index, place, now| {
+            store.expire_fields(index, place, now, usize::MAX);
+        });
+        self.open_at(location, key, create)
+    }
+
+    #[inline]
+    pub(super) fn open_at<'k, T: ValueType>(
+        &mut self,
+        location: Location,
+        key: &'k [u8],
+        create: impl FnOnce() -> Option<T>,
+    ) -> Result<Option<Write<'_, 'k, T>>, CommandError> {
+        let (index, now) = (self.index, self.now());
         let Store { keyspace, journal, effects, dirty, .. } = &mut *self.store;
         let edit = match location.place() {
             Some(place) => keyspace[index].edit(place, key, now)?,

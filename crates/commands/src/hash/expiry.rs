@@ -131,7 +131,7 @@ fn expire(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply, unit: Unit) -> O
     let deadline = unit.deadline(&mut args, db.now())?;
     let (condition, names) = Condition::parse_with_fields(args)?;
     let change = Change::for_deadline(db, deadline);
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let mut changed = Vec::new();
     out.array(names.len());
     for name in names {
@@ -164,7 +164,7 @@ pub(super) const HPERSIST: Command = Command {
 
 fn hpersist(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let key = args.key()?;
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let names = only_fields(args)?;
     let mut changed = Vec::new();
     out.array(names.len());
@@ -235,7 +235,7 @@ pub(super) const HPEXPIRETIME: Command = Command {
 };
 
 fn report(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply, unit: Unit) -> Outcome {
-    let (hash, now) = (db.read::<Hash>(args.key()?)?.unwrap_or_default(), db.now());
+    let (hash, now) = (db.read_hash(args.key()?)?, db.now());
     let names = only_fields(args)?;
     out.array(names.len());
     for name in names {
@@ -261,11 +261,11 @@ fn hgetex(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         Lifetime::Until(deadline) => Change::for_deadline(db, deadline),
         _ => Change::Persist,
     });
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let mut changed = Vec::new();
     out.array(fields.len());
     for name in fields {
-        reply_value(&hash, name, out);
+        reply_value(hash.get(name), out);
         if change.is_some_and(|change| change.apply(&mut hash, name)) {
             changed.push(name);
         }
@@ -289,7 +289,7 @@ fn hsetex(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         Some(Lifetime::Until(deadline)) => Some(Change::for_deadline(db, deadline)),
         _ => None,
     };
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let pairs = fields.clone().pairs();
     let is_as_required = |exists| pairs.clone().all(|(name, _)| hash.get(name).is_some() == exists);
     if !must_exist.is_none_or(is_as_required) {

@@ -1,6 +1,6 @@
 //! Reading a hash.
 
-use redkite_keyspace::hash::{Field, Hash};
+use redkite_keyspace::hash::Field;
 use redkite_protocol::Reply;
 
 use crate::scan::{Scan, Target};
@@ -9,8 +9,8 @@ use crate::{Access, Acl, Args, Command, Db, Flag, Keys, Outcome, Spec};
 
 /// Replies with a field's value, or null.
 #[inline]
-pub(super) fn reply_value(hash: &Hash, name: &[u8], out: &mut Reply) {
-    out.optional_bulk(hash.get(name).map(|field| field.value).as_deref());
+pub(super) fn reply_value(field: Option<Field<'_>>, out: &mut Reply) {
+    out.optional_bulk(field.map(|field| field.value).as_deref());
 }
 
 pub(super) const HGET: Command = Command {
@@ -22,8 +22,8 @@ pub(super) const HGET: Command = Command {
 };
 
 fn hget(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    let hash = db.read::<Hash>(args.key()?)?.unwrap_or_default();
-    reply_value(&hash, args.bytes()?, out);
+    let hash = db.read_hash(args.key()?)?;
+    reply_value(hash.get(args.bytes()?), out);
     Ok(())
 }
 
@@ -36,9 +36,9 @@ pub(super) const HMGET: Command = Command {
 };
 
 fn hmget(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    let hash = db.read::<Hash>(args.key()?)?.unwrap_or_default();
+    let hash = db.read_hash(args.key()?)?;
     out.array(args.len());
-    args.rest().for_each(|name| reply_value(&hash, name, out));
+    args.rest().for_each(|name| reply_value(hash.get(name), out));
     Ok(())
 }
 
@@ -51,7 +51,7 @@ pub(super) const HEXISTS: Command = Command {
 };
 
 fn hexists(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    let hash = db.read::<Hash>(args.key()?)?.unwrap_or_default();
+    let hash = db.read_hash(args.key()?)?;
     out.count(hash.get(args.bytes()?).is_some().into());
     Ok(())
 }
@@ -65,7 +65,7 @@ pub(super) const HSTRLEN: Command = Command {
 };
 
 fn hstrlen(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    let hash = db.read::<Hash>(args.key()?)?.unwrap_or_default();
+    let hash = db.read_hash(args.key()?)?;
     out.count(hash.get(args.bytes()?).map_or(0, |field| field.value.len()));
     Ok(())
 }
@@ -79,7 +79,7 @@ pub(super) const HLEN: Command = Command {
 };
 
 fn hlen(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    out.count(db.read::<Hash>(args.key()?)?.map_or(0, |hash| hash.len()));
+    out.count(db.read_hash(args.key()?)?.quick_len());
     Ok(())
 }
 
@@ -93,7 +93,7 @@ pub(super) const HGETALL: Command = Command {
 };
 
 fn hgetall(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    let hash = db.read::<Hash>(args.key()?)?.unwrap_or_default();
+    let hash = db.read_hash(args.key()?)?;
     out.map(hash.len());
     hash.iter().for_each(|field| {
         out.bulk(&field.name);
@@ -126,7 +126,7 @@ fn list(
     out: &mut Reply,
     part: impl for<'a> Fn(&'a Field<'_>) -> &'a [u8],
 ) -> Outcome {
-    let hash = db.read::<Hash>(args.key()?)?.unwrap_or_default();
+    let hash = db.read_hash(args.key()?)?;
     out.array(hash.len());
     hash.iter().for_each(|field| out.bulk(part(&field)));
     Ok(())
@@ -148,7 +148,7 @@ pub(super) const HRANDFIELD: Command = Command {
 
 fn hrandfield(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let (key, picks) = (args.key()?, Picks::parse(args, "WITHVALUES")?);
-    let hash = db.read::<Hash>(key)?.unwrap_or_default();
+    let hash = db.read_hash(key)?;
     let Some(picks) = picks else {
         out.optional_bulk(hash.random(&mut db.rng()).map(|field| field.name).as_deref());
         return Ok(());
@@ -182,10 +182,11 @@ pub(super) const HSCAN: Command = Command {
 
 fn hscan(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let (key, cursor) = (args.key()?, args.next()?);
-    let Some(hash) = db.read::<Hash>(key)? else {
+    let hash = db.read_hash(key)?;
+    if hash.is_empty() {
         Scan::reply_empty(out);
         return Ok(());
-    };
+    }
     let scan = Scan::parse(cursor, args, Target::Fields)?;
     scan.run(out, |cursor, found| {
         hash.scan(cursor, |field| {

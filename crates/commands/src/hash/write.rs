@@ -42,7 +42,7 @@ fn set_fields(db: &mut Db<'_>, mut args: Args<'_>, command: &str) -> Result<usiz
     if !args.len().is_multiple_of(2) {
         return Err(CommandError::arity(command));
     }
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let written = args.len() / 2;
     hash.touch_fields(args.clone().rest().step_by(2));
     let added =
@@ -61,7 +61,7 @@ pub(super) const HSETNX: Command = Command {
 
 fn hsetnx(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let (key, name, value, limits) = (args.key()?, args.bytes()?, args.bytes()?, db.limits());
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let is_new = hash.get(name).is_none();
     if is_new {
         hash.insert(name, value, &limits);
@@ -87,7 +87,7 @@ pub(super) const HINCRBY: Command = Command {
 
 fn hincrby(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let (key, name, increment, limits) = (args.key()?, args.bytes()?, args.next()?, db.limits());
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let old = hash.get(name).map_or(Some(0), |field| parse_i64(&field.value));
     let old = old.ok_or(CommandError::new("ERR hash value is not an integer"))?;
     let new = old.checked_add(increment).ok_or(CommandError::OVERFLOW)?;
@@ -117,7 +117,7 @@ fn hincrbyfloat(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome
     if !increment.is_finite() {
         return Err(CommandError::new("ERR value is NaN or Infinity"));
     }
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let old = decimal::parse(hash.get(name).map(|field| field.value).as_deref().unwrap_or(b"0"));
     let old = old.ok_or(CommandError::new("ERR hash value is not a float"))?;
     let new = old.checked_add(increment).ok_or(CommandError::NOT_FINITE)?.to_string().into_bytes();
@@ -152,11 +152,9 @@ pub(super) const HDEL: Command = Command {
 };
 
 fn hdel(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    let mut removed = 0;
-    if let Some(mut hash) = db.write::<Hash>(args.key()?)? {
-        removed = args.rest().filter(|name| remove(&mut hash, name)).count();
-        hash.commit(event("hdel"), removed);
-    }
+    let mut hash = db.write_hash(args.key()?, &args)?;
+    let removed = args.rest().filter(|name| remove(&mut hash, name)).count();
+    hash.commit(event("hdel"), removed);
     out.count(removed);
     Ok(())
 }
@@ -176,11 +174,11 @@ pub(super) const HGETDEL: Command = Command {
 
 fn hgetdel(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let key = args.key()?;
-    let mut hash = db.write_or_create::<Hash>(key)?;
+    let mut hash = db.write_hash(key, &args)?;
     let names = only_fields(args)?;
     out.array(names.len());
     let take = |name: &&[u8]| {
-        reply_value(&hash, name, out);
+        reply_value(hash.get(name), out);
         remove(&mut hash, name)
     };
     let removed = names.clone().filter(take).count();

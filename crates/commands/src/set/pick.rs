@@ -1,11 +1,16 @@
 //! The random picks that SRANDMEMBER, HRANDFIELD and ZRANDMEMBER share.
 
-use std::collections::HashSet;
+use std::hash::BuildHasher;
 
+use foldhash::quality::FixedState;
+use foldhash::{HashSet, HashSetExt};
 use rand::{Rng, rngs::SmallRng, seq::IndexedRandom};
 use redkite_protocol::Reply;
 
 use crate::{Args, CommandError, Outcome};
+
+/// A random draw misses the cache, and so costs about this many steps of a walk.
+const STEPS_PER_DRAW: usize = 8;
 
 /// A member or field that can be picked.
 pub(crate) trait Pick {
@@ -55,13 +60,13 @@ impl Picks {
         if count > out.room() / b"$0\r\n\r\n".len() {
             return Err(CommandError::REPLY_TOO_LARGE);
         }
-        if repeats && count > len {
+        if repeats && count > len / 2 {
             let all: Vec<_> = all.collect();
             self.write(out, count, std::iter::from_fn(|| all.choose(&mut rng)))
         } else if repeats {
             self.write(out, count, std::iter::from_fn(|| random(&mut rng)))
-        } else if count > len / 3 {
-            // Too many draws would repeat, so give each item its chance in one pass.
+        } else if count > len / STEPS_PER_DRAW {
+            // Each item has its chance in one pass.
             let (mut wanted, mut left) = (count, len);
             let is_chosen = |_: &T| {
                 let chosen = rng.random_range(0..left) < wanted;
@@ -70,9 +75,11 @@ impl Picks {
             };
             self.write(out, count, all.filter(is_chosen))
         } else {
-            let mut seen = HashSet::with_capacity(count);
+            // Two names with one hash are never both picked, at odds too small to matter.
+            let (hashes, mut seen) =
+                (FixedState::with_seed(rng.random()), HashSet::with_capacity(count));
             let draws = std::iter::from_fn(|| random(&mut rng));
-            self.write(out, count, draws.filter(|item| seen.insert(item.name().to_vec())))
+            self.write(out, count, draws.filter(|item| seen.insert(hashes.hash_one(item.name()))))
         }
     }
 

@@ -96,39 +96,47 @@ fn for_each_result(
     match db.lookup(key).map(|item| item.kind()) {
         Some(Kind::Set) => {
             let set = db.read::<Set>(key)?.unwrap_or_default();
-            let mut members: Vec<_> = set.iter().collect();
             // A set's own order differs between servers, so it must not reach a log or a script.
-            if options.destination.is_some() || db.in_script() {
-                members.sort_unstable_by(|a, b| a[..].cmp(b));
-            } else if options.order == Order::Stored {
-                return fetch_all(members[options.window(set.len())].to_vec());
+            let must_repeat = options.destination.is_some() || db.in_script();
+            if options.order == Order::Stored && !must_repeat {
+                let window = options.window(set.len());
+                return fetch_all(set.iter().skip(window.start).take(window.len()).collect());
             }
-            fetch_all(arrange(db, members.into_iter(), set.len(), options)?)
+            let mut members: Vec<_> = set.iter().collect();
+            if must_repeat {
+                members.sort_unstable_by(|a, b| a[..].cmp(b));
+            }
+            fetch_all(arrange(db, |range| members[range].iter().copied(), set.len(), options)?)
         }
         Some(Kind::SortedSet) => {
             let set = db.read::<SortedSet>(key)?.unwrap_or_default();
-            fetch_all(arrange(db, set.iter().map(|(member, _)| member.into()), set.len(), options)?)
+            let members = |range| set.range(range).map(|(member, _)| member.into());
+            fetch_all(arrange(db, members, set.len(), options)?)
         }
         _ => {
             let list = db.read::<List>(key)?.unwrap_or_default();
-            fetch_all(arrange(db, list.iter(), list.len(), options)?)
+            fetch_all(arrange(db, |range| list.range(range), list.len(), options)?)
         }
     }
 }
 
-/// Orders `len` elements and keeps those that LIMIT asks for.
-fn arrange<'a>(
+/// Orders `len` elements, which `stored` gives by range, and keeps those that LIMIT asks for.
+fn arrange<'a, I: Iterator<Item = Element<'a>>>(
     db: &Db<'_>,
-    elements: impl DoubleEndedIterator<Item = Element<'a>>,
+    stored: impl Fn(Range<usize>) -> I,
     len: usize,
     options: &Options<'_>,
 ) -> Result<Vec<Element<'a>>, CommandError> {
     let (window, descending) = (options.window(len), options.descending);
-    let (skipped, kept) = (window.start, window.len());
+    let elements = stored(0..len);
     let directed = |order: Ordering| if descending { order.reverse() } else { order };
     Ok(match (options.order, options.by) {
-        (Order::Stored, _) if descending => elements.rev().skip(skipped).take(kept).collect(),
-        (Order::Stored, _) => elements.skip(skipped).take(kept).collect(),
+        (Order::Stored, _) if descending => {
+            let mut kept: Vec<_> = stored(len - window.end..len - window.start).collect();
+            kept.reverse();
+            kept
+        }
+        (Order::Stored, _) => stored(window).collect(),
         (Order::Bytes, Pattern::Element) => {
             sorted(elements.map(|it| ((), it)).collect(), window, |a, b| directed(a.1.cmp(&b.1)))
         }

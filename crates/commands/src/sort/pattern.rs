@@ -1,7 +1,5 @@
 //! The patterns of BY and GET, which name a value after each element.
 
-use redkite_keyspace::hash::Hash;
-
 use crate::Db;
 
 #[derive(Clone, Copy)]
@@ -42,7 +40,7 @@ impl<'a> Pattern<'a> {
         };
         match field {
             Some(name) => {
-                let hash = db.read::<Hash>(&key).ok().flatten().unwrap_or_default();
+                let hash = db.read_hash(&key).unwrap_or_default();
                 visit(hash.get(name).map(|field| field.value).as_deref())
             }
             None => visit(db.read_string(&key).ok().flatten().map(|it| it.to_bytes()).as_deref()),

@@ -32,8 +32,22 @@ pub(super) const STREAM: Command = Command {
     run: stream,
 };
 
+/// They linger until an append, and are not to be counted. They already had no effect, so this is
+/// no change to announce.
+fn forget_overdue_records(db: &mut Db<'_>, key: &[u8]) -> Outcome {
+    let (now, stream) = (db.now(), db.peek(key).and_then(|item| item.get::<Stream>().ok()));
+    if stream.is_some_and(|stream| stream.producers.has_overdue(now))
+        && let Some(mut stream) = db.write::<Stream>(key)?
+    {
+        stream.producers.expire(now, usize::MAX);
+    }
+    Ok(())
+}
+
 fn stream(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    let stream = existing(db, args.key()?)?;
+    let key = args.key()?;
+    forget_overdue_records(db, key)?;
+    let stream = existing(db, key)?;
     let is_full = args.eat("FULL");
     let count =
         if is_full && args.len() == 2 && args.eat("COUNT") { args.next::<i64>()? } else { -1 };
@@ -47,9 +61,6 @@ fn stream(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         _ => count as usize,
     };
     let Stream { log, groups, producers } = &*stream;
-    // Overdue records linger until an append, and are not to be counted.
-    let mut producers = producers.clone();
-    producers.expire(db.now(), usize::MAX);
 
     out.map(if is_full { 15 } else { 16 });
     field(out, "length").count(log.len());

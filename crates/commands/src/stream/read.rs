@@ -208,7 +208,8 @@ fn xreadgroup(db: &mut Db<'_>, args: Args<'_>, out: &mut Reply) -> Outcome {
         });
     }
     served.finish(db, &options, out, |deadline| {
-        let wait = Wait::on(keys, Kind::Stream, deadline).wake_on_delete();
+        let mut wait = Wait::on(keys, Kind::Stream, deadline).wake_on_delete();
+        wait.group = options.claim_idle.is_none().then(|| group.to_vec());
         claimable_at.into_iter().fold(wait, Wait::retry_at)
     })
 }

@@ -16,26 +16,24 @@ use std::cmp::Ordering;
 
 use redkite_pages::allocated;
 
-use crate::ziplist::resize_span;
+use crate::packed::Packed;
 
 /// A sorted set of `i64`. A lookup is a binary search, and an edit moves the members after it.
 #[derive(Clone, Debug, Default)]
 pub struct Intset {
     /// Empty until the first insert.
-    bytes: Vec<u8>,
+    bytes: Packed,
 }
 
 impl Intset {
     /// An empty set, which allocates nothing.
     pub const fn new() -> Self {
-        Self { bytes: Vec::new() }
+        Self { bytes: Packed::EMPTY }
     }
 
     /// A copy of the set that [`as_bytes`](Self::as_bytes) gave `bytes` for.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let mut copy = Vec::with_capacity(allocated(bytes.len()));
-        copy.extend_from_slice(bytes);
-        Self { bytes: copy }
+        Self { bytes: bytes.to_vec().into() }
     }
 
     /// The packed members.
@@ -82,7 +80,7 @@ impl Intset {
         }
         let width = self.width();
         let at = 1 + index * width;
-        resize_span(&mut self.bytes, at..at, width).copy_from_slice(&member.to_le_bytes()[..width]);
+        self.bytes.resize_span(at..at, width).copy_from_slice(&member.to_le_bytes()[..width]);
         true
     }
 
@@ -90,7 +88,7 @@ impl Intset {
     pub fn remove(&mut self, member: i64) -> bool {
         let Ok(index) = self.search(member) else { return false };
         let width = self.width();
-        resize_span(&mut self.bytes, 1 + index * width..1 + (index + 1) * width, 0);
+        self.bytes.resize_span(1 + index * width..1 + (index + 1) * width, 0);
         true
     }
 
@@ -109,10 +107,10 @@ impl Intset {
     }
 
     fn widen(&mut self, width: usize) {
-        let mut bytes = Vec::with_capacity(allocated(1 + (self.len() + 1) * width));
+        let mut bytes = Vec::with_capacity(1 + self.len() * width);
         bytes.push(width as u8);
         self.iter().for_each(|member| bytes.extend_from_slice(&member.to_le_bytes()[..width]));
-        self.bytes = bytes;
+        self.bytes = bytes.into();
     }
 
     #[inline]

@@ -105,28 +105,20 @@ impl Chunk {
 
     /// Removes up to `limit` entries equal to `entry`, nearest to `from` first, and counts them.
     pub(super) fn remove_equal(&mut self, entry: &[u8], from: End, limit: usize) -> usize {
-        let mut removed = 0;
+        let (mut removed, mut has_small_node) = (0, false);
         for at in from.walk(self.nodes.len()) {
-            let found = self.nodes[at].iter().filter(|&other| other == entry).count();
-            let taken = found.min(limit - removed);
-            if taken > 0 {
-                let doomed = from.nearest(taken, found);
-                self.edit(at, |node| {
-                    let numbered = node.iter().scan(0, |seen, other| {
-                        let is_match = other == entry;
-                        let is_doomed = is_match && doomed.contains(seen);
-                        *seen += usize::from(is_match);
-                        Some((!is_doomed).then_some(other))
-                    });
-                    *node = Node::of(numbered.flatten());
-                });
-                removed += taken;
+            if self.nodes[at].contains(entry, from) {
+                self.edit(at, |node| removed += node.remove_equal(entry, from, limit - removed));
+                // A node at an end is about to fill or to empty, so joining it would be in vain.
+                let is_inner = 0 < at && at + 1 < self.nodes.len();
+                let size = self.nodes[at].size();
+                has_small_node |= size == 0 || is_inner && size <= NODE_BYTES / 2;
             }
             if removed == limit {
                 break;
             }
         }
-        if removed > 0 {
+        if has_small_node {
             self.coalesce();
         }
         removed

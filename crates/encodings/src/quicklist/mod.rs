@@ -30,7 +30,7 @@ use std::ops::Range;
 
 use chunk::{CHUNK_NODES, Chunk, Totals};
 use node::{NODE_BYTES, Node};
-use redkite_pages::{Arc, allocated};
+use redkite_pages::{Arc, ShouldMove, allocated};
 
 use crate::ziplist::entry;
 
@@ -175,15 +175,27 @@ impl Quicklist {
 
     /// Removes up to `limit` entries equal to `entry`, nearest to `from` first, and counts them.
     pub fn remove_equal(&mut self, entry: &[u8], from: End, limit: usize) -> usize {
-        let mut removed = 0;
+        let (mut removed, mut has_empty_chunk) = (0, false);
         for at in from.walk(self.chunks.len()) {
             self.edit(at, |chunk| removed += chunk.remove_equal(entry, from, limit - removed));
+            has_empty_chunk |= self.chunks[at].totals.len == 0;
             if removed == limit {
                 break;
             }
         }
-        self.chunks.retain(|chunk| chunk.totals.len > 0);
+        if has_empty_chunk {
+            self.chunks.retain(|chunk| chunk.totals.len > 0);
+        }
         removed
+    }
+
+    /// Reallocates the pages that `should_move` the address of, among a hundred or so from
+    /// `cursor` on, unless a clone shares them. Returns the next cursor, or `None` after the last.
+    pub fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        if let Some(nodes) = Arc::get_mut(&mut self.chunks.get_mut(cursor)?.nodes) {
+            nodes.iter_mut().for_each(|node| node.relocate(should_move));
+        }
+        (cursor + 1 < self.chunks.len()).then_some(cursor + 1)
     }
 
     /// Visits the entries in order, releasing each page once it is passed.

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use redkite_pages::{Block, allocated};
+use redkite_pages::{Block, ShouldMove, allocated};
 
 use super::End;
 use crate::ziplist::{Entries, entry};
@@ -118,6 +118,54 @@ impl Node {
             node.append(&self.page.bytes()[span.end..self.span().end], self.len() - range.end);
             *self = node;
         }
+    }
+
+    /// Removes up to `limit` entries equal to `entry`, nearest to `from` first, and counts them.
+    pub(super) fn remove_equal(&mut self, entry: &[u8], from: End, limit: usize) -> usize {
+        let (mut unseen, mut removed) = (self.span(), 0);
+        while removed < limit
+            && let Some(found) = self.find(entry, from, unseen.clone())
+        {
+            // The gap closes from the side that has been seen, so that the rest stays in place.
+            let Range { start, end } = self.span();
+            if from == End::Front {
+                self.shift(start..found.start, start + found.len());
+                (self.start, unseen.start) = (self.start + found.len() as u32, found.end);
+            } else {
+                self.shift(found.end..end, found.start);
+                (self.end, unseen.end) = (self.end - found.len() as u32, found.start);
+            }
+            (self.len, removed) = (self.len - 1, removed + 1);
+        }
+        if self.size() * 2 < self.page.bytes().len() && self.len > 0 {
+            self.shrink_to_fit();
+        }
+        removed
+    }
+
+    /// The bytes of the entry equal to `entry` that is nearest to `from`, among those in `span`.
+    #[inline]
+    fn find(&self, entry: &[u8], from: End, span: Range<usize>) -> Option<Range<usize>> {
+        let (mut entries, size) = (Entries::new(self.page.bytes(), span), entry::size(entry.len()));
+        let start = match from {
+            End::Front => entries.find(|&it| it == entry).map(|_| entries.span().start - size),
+            End::Back => entries.rfind(|&it| it == entry).map(|_| entries.span().end),
+        };
+        start.map(|start| start..start + size)
+    }
+
+    pub(super) fn contains(&self, entry: &[u8], from: End) -> bool {
+        self.find(entry, from, self.span()).is_some()
+    }
+
+    fn shift(&mut self, bytes: Range<usize>, to: usize) {
+        if !bytes.is_empty() {
+            self.page.make_mut().1.copy_within(bytes, to);
+        }
+    }
+
+    pub(super) fn relocate(&mut self, should_move: ShouldMove<'_>) {
+        self.page.relocate(should_move);
     }
 
     /// Moves to a smaller page if a good part of this one is free.

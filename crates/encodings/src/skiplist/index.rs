@@ -5,7 +5,7 @@
 //! are in order of hash, with no vacancy between a pair and its home. So a miss ends early, and a
 //! scan cursor is simply a hash.
 
-use redkite_pages::{Arc, PagedVec, roomy, prefetch};
+use redkite_pages::{Arc, PagedVec, ShouldMove, prefetch, roomy};
 
 use super::slab::Id;
 
@@ -204,17 +204,19 @@ impl Index {
     }
 
     /// Visits the distinct pairs of `count` hashes from `from` on, and returns the next or 0.
+    /// That is even, so two hashes that differ only in their last bit are visited together.
     pub fn scan(&self, mut from: u32, count: usize, mut visit: impl FnMut(u32, Id)) -> u32 {
-        let mut left = count.max(1);
+        let (mut left, mut last) = (count.max(1), 0);
         loop {
             let page = &self.pages[self.page_number(from)];
             let groups = page.slots[page.start(from)..]
                 .chunk_by(|&a, &b| hash_of(a) == hash_of(b) && b != VACANT && a != VACANT);
             for group in groups.filter(|group| group[0] != VACANT) {
-                if left == 0 {
-                    return hash_of(group[0]);
+                let even = hash_of(group[0]) & !1;
+                if left == 0 && even != last {
+                    return even;
                 }
-                left -= 1;
+                (left, last) = (left.saturating_sub(1), even);
                 for (n, &pair) in group.iter().enumerate() {
                     if !group[..n].contains(&pair) {
                         visit(hash_of(pair), pair as Id);
@@ -226,6 +228,15 @@ impl Index {
                 return 0;
             }
         }
+    }
+
+    /// As [`PagedVec::compact`].
+    pub fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        self.pages.compact(cursor, should_move, |page, should_move| {
+            if should_move(page.slots.as_ptr().cast()) && page.slots.is_unique() {
+                page.slots = (*page.slots).into();
+            }
+        })
     }
 
     #[inline]

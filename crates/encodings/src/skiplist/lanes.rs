@@ -3,7 +3,7 @@
 //! Level 0 is the runs, and the one node of the top level is the root. Invariant: there is always
 //! a run, no node is empty, and a link's span is the number of entries under it.
 
-use redkite_pages::{Arc, allocated};
+use redkite_pages::{Arc, ShouldMove, allocated};
 
 use super::node::{Link, MAX_LINKS, Node, Separator};
 use super::run::Run;
@@ -50,6 +50,16 @@ impl Lanes {
         if self.height > 0 {
             self.node(slot.parent).prefetch();
         }
+    }
+
+    /// Reallocates among the runs and nodes whose ids are at `cursor` and a little beyond.
+    pub fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        let next_node = self.nodes.compact(cursor, should_move, |node, should_move| {
+            if should_move(Arc::as_ptr(node).cast()) && node.is_unique() {
+                *node = Arc::new(Node::clone(node));
+            }
+        });
+        self.runs.compact(cursor, should_move, Run::relocate).into_iter().chain(next_node).min()
     }
 
     pub fn into_runs(self) -> impl Iterator<Item = Run> {

@@ -45,6 +45,7 @@ use index::Index;
 pub use iter::Iter;
 use lanes::Lanes;
 use node::{Link, Separator};
+use redkite_pages::ShouldMove;
 use run::Run;
 use slab::Id;
 
@@ -195,6 +196,7 @@ impl Skiplist {
     /// A walk from cursor 0 meets exactly once each member that is present throughout, however the
     /// set changes between calls. Cursors are below 2^31.
     pub fn scan<'a>(&'a self, cursor: u64, count: usize, mut visit: impl FnMut(Entry<'a>)) -> u64 {
+        // Half of a hash fits the `int` in which some clients keep a cursor.
         let Ok(from) = i32::try_from(cursor) else { return 0 };
         let from = (from as u32) << 1;
         let next = self.index.scan(from, count, |wanted, run| {
@@ -202,6 +204,13 @@ impl Skiplist {
             candidates.filter(|entry| hash(self.seed, entry.0) == wanted).for_each(&mut visit);
         });
         (next >> 1).into()
+    }
+
+    /// Reallocates the pages that `should_move` the address of, among a hundred or so from
+    /// `cursor` on, unless a clone shares them. Returns the next cursor, or `None` after the last.
+    pub fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        let next = self.lanes.compact(cursor, should_move);
+        self.index.compact(cursor, should_move).into_iter().chain(next).min()
     }
 
     /// Visits every entry, a run at a time in no set order, and releases each page once passed.
@@ -307,11 +316,10 @@ impl Skiplist {
 }
 
 #[inline]
-/// Even, so that half of it is a cursor that fits the `int` in which some clients keep one.
 fn hash(seed: u64, member: &[u8]) -> u32 {
     let mut hasher = FixedState::with_seed(seed).build_hasher();
     hasher.write(member);
-    hasher.finish() as u32 & !1
+    hasher.finish() as u32
 }
 
 impl fmt::Debug for Skiplist {

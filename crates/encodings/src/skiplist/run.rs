@@ -9,7 +9,7 @@
 
 use std::ops::Range;
 
-use redkite_pages::{Block, Page, roomy};
+use redkite_pages::{Block, Page, ShouldMove, roomy};
 
 use super::Entry;
 use super::node::{count_through, partition_point, prefetch_span};
@@ -33,13 +33,17 @@ impl Default for Run {
     }
 }
 
-/// A block of at least `size` bytes that fills its size class.
+/// A block of at least `size` bytes with room to grow.
 fn block(start: &[u8], size: usize) -> Block {
     let overhead = Block::<()>::OVERHEAD;
     Block::with_bytes((), start, roomy(overhead + size) - overhead, 0)
 }
 
 impl Run {
+    pub fn relocate(&mut self, should_move: ShouldMove<'_>) {
+        self.block.relocate(should_move);
+    }
+
     /// Whether `len` entries of `member_bytes` in all may share a run.
     pub fn holds(len: usize, member_bytes: usize) -> bool {
         len <= 1 || (len <= MAX_ENTRIES && len * (SLOT + SCORE) + member_bytes <= MAX_BYTES)

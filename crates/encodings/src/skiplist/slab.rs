@@ -4,7 +4,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use redkite_pages::{Page, PagedVec};
+use redkite_pages::{Page, PagedVec, ShouldMove};
 
 pub(super) type Id = u32;
 
@@ -57,6 +57,16 @@ impl<T: Clone + Page> Slab<T> {
             self.slots.resize(last.map_or(0, |last| last + 1));
         }
         slot.page
+    }
+
+    /// As [`PagedVec::compact`].
+    pub fn compact(
+        &mut self,
+        cursor: usize,
+        should_move: ShouldMove<'_>,
+        visit: impl Fn(&mut T, ShouldMove<'_>),
+    ) -> Option<usize> {
+        self.slots.compact(cursor, should_move, |slot, moves| visit(&mut slot.page, moves))
     }
 
     pub fn into_pages(self) -> impl Iterator<Item = T> {

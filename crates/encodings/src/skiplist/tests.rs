@@ -128,6 +128,7 @@ fn a_scan_meets_each_lasting_member_once_through_growth_and_shrinking() {
     let (mut seen, mut cursor, mut round) = (Vec::new(), 0, 0);
     while cursor != 0 || round == 0 {
         cursor = list.scan(cursor, 40, |(_, score)| seen.push(score as u32));
+        assert!(cursor < 1 << 31, "some clients keep a cursor in an int");
         if round % 16 == 15 {
             list.remove_range(2000..usize::MAX);
         }

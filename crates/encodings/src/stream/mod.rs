@@ -27,6 +27,7 @@ use std::iter::successors;
 use std::ops::Bound;
 
 pub use id::Id;
+use redkite_pages::ShouldMove;
 use run::Run;
 pub use run::{Entries, Entry, Field, Fields};
 pub use tree::Tree;
@@ -79,6 +80,20 @@ pub struct Log {
 }
 
 impl Log {
+    /// Reallocates the runs that `should_move` the address of, among a few from `cursor` on,
+    /// unless a clone shares them. Returns the next cursor, or `None` after the last.
+    pub fn compact(&mut self, cursor: Id, should_move: ShouldMove<'_>) -> Option<Id> {
+        let mut runs = self.runs.iter_from(Bound::Included(&cursor));
+        let sparse = runs.by_ref().take(32).filter(|(_, run)| should_move(run.address()));
+        let moving: Vec<_> = sparse.map(|(&id, _)| id).collect();
+        let next = runs.next().map(|(&id, _)| id);
+        drop(runs);
+        for id in moving {
+            self.runs.get_mut(&id)?.relocate(&mut |_| true);
+        }
+        next
+    }
+
     /// The number of entries.
     pub fn len(&self) -> usize {
         self.len

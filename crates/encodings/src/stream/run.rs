@@ -8,7 +8,7 @@
 //! Numbers are LEB128, and a name or value is its length and its bytes. The page's names are those
 //! of its first entry, since the entries of a stream tend to have the same fields.
 
-use redkite_pages::{Block, allocated};
+use redkite_pages::{Block, ShouldMove, allocated};
 
 use super::Id;
 
@@ -170,6 +170,14 @@ impl Run {
         if self.len > 0 && self.used() * 4 < self.block.bytes().len() {
             self.shrink();
         }
+    }
+
+    pub fn address(&self) -> *const u8 {
+        self.block.address()
+    }
+
+    pub fn relocate(&mut self, should_move: ShouldMove<'_>) {
+        self.block.relocate(should_move);
     }
 
     /// Gives back the spare room.

@@ -113,6 +113,20 @@ impl Agenda {
         &pages[..len]
     }
 
+    /// The pages whose time is at or before `now`.
+    pub(super) fn due_pages(&self, now: i64) -> impl Iterator<Item = usize> {
+        let mut nodes = vec![(self.levels.len(), 0)];
+        std::iter::from_fn(move || {
+            loop {
+                let (height, node) = nodes.pop()?;
+                let Some(below) = height.checked_sub(1) else { return Some(node) };
+                let children = (node * FAN_OUT..).zip(self.levels[below][node]);
+                let due = children.filter(|&(_, time)| time <= now.min(LATEST));
+                nodes.extend(due.map(|(child, _)| (below, child)));
+            }
+        })
+    }
+
     /// A page that has a time. The choice is uniform unless few pages have one.
     pub(super) fn random_page(&self, rng: &mut impl Rng) -> Option<usize> {
         let leaves = self.levels[0].as_flattened();
@@ -153,6 +167,8 @@ mod tests {
             let due = model.iter().filter(|(_, time)| Some(**time) == first);
             let due: Vec<_> = due.map(|(&page, _)| page as u32).take(4).collect();
             assert_eq!(agenda.first_pages(&mut [0; 4]), due);
+            let lapsed = model.iter().rev().filter(|(_, time)| **time <= -15);
+            assert!(agenda.due_pages(-15).eq(lapsed.map(|(&page, _)| page)));
             let chosen = agenda.random_page(&mut rng);
             assert!(chosen.map_or(model.is_empty(), |page| model.contains_key(&page)));
         }

@@ -68,6 +68,15 @@ impl<X: Clone> Table<X> {
         None
     }
 
+    /// How many deadlines are at or before `now`, unless more than `max_pages` pages may hold some.
+    pub fn count_due(&self, now: i64, max_pages: usize) -> Option<usize> {
+        let mut pages = self.deadlines.iter().flat_map(|it| it.agenda.due_pages(now));
+        let in_page =
+            |id: usize| self.pages[id].deadlines(u64::MAX).filter(|&it| it <= now).count();
+        let count = pages.by_ref().take(max_pages).map(in_page).sum();
+        pages.next().is_none().then_some(count)
+    }
+
     /// One bounded step of [`next_due`](Self::next_due): finds a due entry in the page that comes
     /// first, or else corrects that page's time.
     pub fn sweep(&mut self, now: i64) -> Option<Position> {

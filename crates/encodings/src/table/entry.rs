@@ -90,7 +90,7 @@ impl<'a, X: Clone> Entry<'a, X> {
     /// The attachment.
     #[inline]
     pub fn attachment(&self) -> Option<&'a X> {
-        self.page.attachment(self.position.slot())?.value.as_ref()
+        self.page.attachment(self.position.slot())?.value()
     }
 
     /// The deadline.

@@ -243,8 +243,9 @@ impl<X: Clone> Table<X> {
         let slot = page.push(hash, key, value);
         page.update_stamp(slot, |_| stamp);
         if long_key.is_some() || attachment.is_some() {
-            self.page_bytes -= page.heap_bytes();
-            page.attach(slot, Attachment { long_key, value: attachment });
+            let attachment = Attachment { long_key, value: attachment };
+            self.page_bytes = self.page_bytes + attachment.extra_bytes() - page.heap_bytes();
+            page.attach(slot, attachment);
             self.page_bytes += page.heap_bytes();
         }
         let position = Position::new(id, slot);
@@ -257,7 +258,7 @@ impl<X: Clone> Table<X> {
         let page = &mut self.pages[position.page()];
         self.page_bytes -= page.heap_bytes();
         let attachment = page.remove(position.slot());
-        self.page_bytes += page.heap_bytes();
+        self.page_bytes = self.page_bytes + page.heap_bytes() - attachment.extra_bytes();
         attachment
     }
 }

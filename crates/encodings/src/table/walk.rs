@@ -47,18 +47,37 @@ impl<X: Clone> Table<X> {
 
     /// The entries of one random page: a sample that is unrelated to their age or use. With
     /// `timed_only`, those with a deadline in a page that has some.
+    ///
+    /// A page's odds follow how many such entries it has. Were they fixed, a cache that drops one
+    /// entry of each sample would keep stale entries in pages that chance has filled, and lose
+    /// fresh ones from those that it has drained.
     pub fn sample<'a, R: Rng>(
         &'a self,
         rng: &mut R,
         timed_only: bool,
     ) -> impl Iterator<Item = Entry<'a, X>> + use<'a, X, R> {
-        let chosen = if timed_only { self.random_timed_page(rng) } else { self.random_page(rng) };
+        const DRAWS: usize = 8;
+        let slots_of = move |page: &Page<X>| if timed_only { page.timed() } else { page.live() };
+        let mut chosen = None;
+        for _ in 0..DRAWS {
+            chosen = if timed_only { self.random_timed_page(rng) } else { self.any_page(rng) };
+            let count = chosen.map_or(0, |(_, page)| slots_of(page).count_ones() as usize);
+            if self.pages.len() <= 1 || rng.random_range(0..MAX_SLOTS) < count {
+                break;
+            }
+        }
         chosen.into_iter().flat_map(move |(id, page)| {
-            let slots = if timed_only { page.timed() } else { page.live() };
-            Slots(slots).map(move |slot| Entry::new(page, id, slot))
+            Slots(slots_of(page)).map(move |slot| Entry::new(page, id, slot))
         })
     }
 
+    /// A page chosen uniformly, unless most ids are vacant.
+    fn any_page(&self, rng: &mut impl Rng) -> Option<(usize, &Page<X>)> {
+        let mut ids = (0..16).map(|_| rng.random_range(0..self.pages.len().max(1)));
+        ids.find_map(|id| Some((id, self.pages.get(id)?))).or_else(|| self.random_page(rng))
+    }
+
+    /// A page, with odds in proportion to its share of the hashes.
     fn random_page(&self, rng: &mut impl Rng) -> Option<(usize, &Page<X>)> {
         let id = self.directory.page_of(stagger(rng.random()));
         let page = self.pages.get(id).map(|page| (id, page));

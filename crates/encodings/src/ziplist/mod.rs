@@ -22,24 +22,24 @@ pub use element::{Element, parse_integer};
 pub use entry::{Entries, Group, Groups};
 use redkite_pages::allocated;
 
+use crate::packed::Packed;
+
 /// A packed sequence of byte strings. Finding and editing take time in proportion to its size.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Ziplist {
-    bytes: Vec<u8>,
+    bytes: Packed,
     len: usize,
 }
 
 impl Ziplist {
     /// An empty ziplist, which allocates nothing.
     pub const fn new() -> Self {
-        Self { bytes: Vec::new(), len: 0 }
+        Self { bytes: Packed::EMPTY, len: 0 }
     }
 
     /// A copy of the ziplist that [`as_bytes`](Self::as_bytes) gave `bytes` for.
     pub fn from_bytes(bytes: &[u8]) -> Self {
-        let mut copy = Vec::with_capacity(allocated(bytes.len()));
-        copy.extend_from_slice(bytes);
-        Self { bytes: copy, len: Entries::new(bytes, 0..bytes.len()).count() }
+        Self { bytes: bytes.to_vec().into(), len: Entries::new(bytes, 0..bytes.len()).count() }
     }
 
     /// The packed entries.
@@ -101,30 +101,13 @@ impl Ziplist {
     pub fn splice(&mut self, span: Range<usize>, entries: &[&[u8]]) {
         self.len = self.len + entries.len() - Entries::new(&self.bytes, span.clone()).count();
         let added: usize = entries.iter().map(|entry| entry::size(entry.len())).sum();
-        let mut room = resize_span(&mut self.bytes, span, added);
+        let mut room = self.bytes.resize_span(span, added);
         for entry in entries {
             let (this, rest) = room.split_at_mut(entry::size(entry.len()));
             entry::write(this, entry);
             room = rest;
         }
     }
-}
-
-/// Makes `span` of `bytes` `len` long and returns it, with the capacity at the smallest size class.
-pub(crate) fn resize_span(bytes: &mut Vec<u8>, span: Range<usize>, len: usize) -> &mut [u8] {
-    let (old, new) = (bytes.len(), bytes.len() - span.len() + len);
-    if new > old {
-        bytes.reserve_exact(allocated(new) - old);
-        bytes.resize(new, 0);
-    }
-    if new != old {
-        bytes.copy_within(span.end..old, span.start + len);
-    }
-    if new < old {
-        bytes.truncate(new);
-        bytes.shrink_to(allocated(new));
-    }
-    &mut bytes[span.start..][..len]
 }
 
 impl<T: AsRef<[u8]>> FromIterator<T> for Ziplist {
@@ -155,6 +138,5 @@ fn matches_a_vector_at_every_entry_width() {
         assert!(ziplist.iter().rev().eq(model.iter().rev()));
         assert_eq!(ziplist.len(), model.len());
         assert_eq!(Ziplist::from_bytes(ziplist.as_bytes()), ziplist);
-        assert!(ziplist.bytes.capacity() <= ziplist.heap_bytes());
     }
 }

@@ -1,5 +1,6 @@
 //! Running a blocked command again, when its key changes or its time comes.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use redkite_commands::Outcome;
@@ -29,12 +30,14 @@ impl Context<'_> {
         {
             self.core.blocked.is_ready.remove(&ready);
             let (db, key) = ready;
-            let (mut served, mut stalled) = (0, None);
-            while let Some((ticket, id)) = self.core.next_waiter(db, &key, served, stalled.as_ref())
+            let (mut served, mut stalled, mut dry_groups) = (0, None, BTreeSet::new());
+            while let Some((ticket, id)) = self.core.next_waiter(db, &key, served, stalled.as_ref(), &dry_groups)
             {
                 served = ticket;
                 self.retry(id);
-                stalled = self.core.clients[id].key_wait().and_then(KeyWait::line).or(stalled);
+                let still_waiting = self.core.clients[id].key_wait();
+                stalled = still_waiting.and_then(KeyWait::line).or(stalled);
+                dry_groups.extend(still_waiting.and_then(|waiting| waiting.wait.group.clone()));
             }
         }
     }
@@ -110,13 +113,14 @@ impl Context<'_> {
 
 impl Core {
     /// The first waiter after ticket `after` that the key, as it is now, may satisfy. It is not
-    /// from the `stalled` line, whose first has just found nothing.
+    /// from the `stalled` line, whose first has just found nothing, nor from such a group.
     fn next_waiter(
         &self,
         db: usize,
         key: &[u8],
         after: u64,
         stalled: Option<&LineId>,
+        dry_groups: &BTreeSet<Vec<u8>>,
     ) -> Option<Ticket> {
         let waiters = self.blocked.by_key.get(db, key)?.len();
         if stalled.is_some_and(|line| self.blocked.lines.len(line) == waiters) {
@@ -133,6 +137,7 @@ impl Core {
             let is_woken = |KeyWait { wait, entry, .. }: &KeyWait| {
                 (wait.wakes_on_delete || Some(wait.kind) == kind)
                     && stalled.is_none_or(|line| line.command != entry.id)
+                    && wait.group.as_ref().is_none_or(|group| !dry_groups.contains(group))
             };
             client.state == ClientState::Waiting && client.key_wait().is_some_and(is_woken)
         })

@@ -14,6 +14,7 @@ use std::cell::Cell;
 
 use redkite_encodings::table::{self, Position, Table, Vacancy};
 
+use crate::garbage::{Backlog, Waiting};
 use crate::stored::Object;
 use crate::{Item, Stamp, Tracker};
 pub use compact::CompactionCursor;
@@ -43,7 +44,8 @@ pub struct Database {
     /// The state of a cheap generator for LFU's coin tosses.
     toss: Cell<u64>,
     /// Large values that were removed and are not yet freed.
-    pub(crate) discarded: Vec<Object>,
+    pub(crate) discarded: Vec<(Object, Waiting)>,
+    backlog: Backlog,
 }
 
 /// Where a key is, until the database next changes.
@@ -98,6 +100,7 @@ impl Database {
             queues: None,
             toss: Cell::new(seed),
             discarded: Vec::new(),
+            backlog: Backlog::default(),
         };
         database.set_tracker(tracker);
         database

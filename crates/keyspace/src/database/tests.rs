@@ -197,3 +197,80 @@ fn a_slot_lists_its_own_keys_and_a_scan_crosses_every_table() {
     }
     assert_eq!(db.len(), 2000 - in_slot);
 }
+
+#[test]
+fn compaction_reaches_the_pages_of_big_values_in_small_steps() {
+    let (mut keyspace, limits) = (Keyspace::new(1, 5), Limits::default());
+    let (mut list, mut set, mut hash) = (List::default(), Set::default(), Hash::default());
+    let (mut sorted_set, mut stream) = (SortedSet::default(), Stream::default());
+    for n in 1..=5000 {
+        let member = format!("{n:0400}").into_bytes();
+        list.push(list::End::Back, &member, &limits);
+        set.insert(&member, &limits);
+        hash.insert(&member[390..], &member, &limits);
+        sorted_set.insert(&member, n as f64, &limits);
+        let field = (&b"f"[..], &member[..]);
+        stream.append(stream::Id { ms: n, seq: 0 }, [field].into_iter(), &limits).unwrap();
+    }
+    let string = Str::from(vec![1; 2 << 20]);
+    let db = &mut keyspace[0];
+    let values: [Value; _] =
+        [list.into(), set.into(), hash.into(), sorted_set.into(), stream.into(), string.into()];
+    for value in values {
+        let name = value.type_name();
+        db.set(db.locate(b"big"), b"big", value, Expiry::Clear, 0);
+        let (bytes, mut cursor, mut steps) = (db.heap_bytes(), Default::default(), Vec::new());
+        while steps.last() != Some(&0) {
+            let mut offered = 0;
+            db.compact(&mut cursor, |_| {
+                offered += 1;
+                true
+            });
+            steps.push(offered);
+        }
+        assert!(steps.iter().sum::<usize>() > 250 && steps.iter().all(|&it| it < 300), "{name}");
+        assert!(db.heap_bytes().abs_diff(bytes) < bytes / 20, "{name}");
+        db.remove(db.locate(b"big").place().unwrap());
+        assert_eq!(db.heap_bytes(), 0, "{name}");
+    }
+}
+
+#[test]
+fn the_keyspaces_sums_follow_every_database() {
+    let (mut keyspace, mut rng) = (Keyspace::new(11, 6), SmallRng::seed_from_u64(6));
+    keyspace.set_tracker(Tracker::new(Policy::VolatileLru));
+    for step in 0..2000 {
+        let [index, other] = [(); 2].map(|()| rng.random_range(0..11));
+        match rng.random_range(0..4) {
+            0 => keyspace.flush(index),
+            1 => keyspace.swap(index, other),
+            2 => set(&mut keyspace[index], &format!("{step}"), Expiry::Clear, 0),
+            _ => set(&mut keyspace[index], &format!("{step}"), Expiry::At(step % 100), 0),
+        }
+        let all = keyspace.databases();
+        assert_eq!(keyspace.heap_bytes(), all.iter().map(Database::heap_bytes).sum());
+        assert_eq!(keyspace.next_expiry(), all.iter().filter_map(Database::next_expiry).min());
+        let due = (0..11).filter(|&index| all[index].next_expiry().is_some_and(|it| it <= 50));
+        assert!(due.eq(keyspace.databases_due(50)));
+        match keyspace.database_to_evict_from(&mut rng) {
+            Some(index) => assert!(all[index].evictable() > 0),
+            None => assert!(all.iter().all(|database| database.evictable() == 0)),
+        }
+    }
+}
+
+#[test]
+fn an_adopted_string_reads_the_same_before_and_after_it_is_paged() {
+    let (mut keyspace, bytes) = (Keyspace::new(1, 7), vec![b'x'; 1 << 20]);
+    assert!(Adopted::new(bytes.clone(), 2 << 20).is_none(), "half of the buffer would be waste");
+    let (db, string) = (&mut keyspace[0], Adopted::new(bytes.clone(), 1 << 20).unwrap());
+    let place = db.set_adopted(db.locate(b"k"), b"k", string, Expiry::At(9), 0);
+    for is_adopted in [true, false] {
+        let item = db.get(b"k").unwrap();
+        assert_eq!((item.adopted().is_some(), item.deadline()), (is_adopted, Some(9)));
+        assert!(item.encoding() == "raw" && item.string().unwrap().to_vec() == bytes);
+        db.page_string(place);
+    }
+    db.remove(place);
+    assert_eq!(db.heap_bytes(), 0);
+}

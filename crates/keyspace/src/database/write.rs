@@ -4,12 +4,14 @@ use redkite_encodings::table::{Contents, MAX_INLINE_VALUE};
 
 use super::{Database, Location, Place};
 use crate::stored::{self, Object, Stored};
-use crate::{Item, StrRef, Value};
+use crate::{Adopted, Item, Str, StrRef, Value};
 
 /// Freeing more than this is left to another thread.
 const MAX_FREED_IN_PLACE: usize = 64 << 10;
 /// A string's pages are few and large, and the next write reuses them while they are in the cache.
-const MAX_STRING_FREED_IN_PLACE: usize = 2 << 20;
+const MAX_STRING_FREED_IN_PLACE: usize = 32 << 20;
+/// Freeing a larger block may be a call to the system.
+const MAX_BLOCK_FREED_IN_PLACE: usize = 4 << 20;
 
 /// What a write does to the key's deadline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +56,25 @@ impl Database {
         now: i64,
     ) -> Place {
         stored::with_string(StrRef::Bytes(bytes), |value| self.put(at, key, value, expiry, now))
+    }
+
+    /// Makes `key` hold a string with no copy. It goes into pages when it is first edited.
+    pub fn set_adopted(
+        &mut self,
+        at: Location,
+        key: &[u8],
+        string: Adopted,
+        expiry: Expiry,
+        now: i64,
+    ) -> Place {
+        self.put(at, key, Stored::Attached(Object::Adopted(string)), expiry, now)
+    }
+
+    /// Moves the string at `place` into pages, if it is [adopted](Item::adopted). That is no access.
+    pub fn page_string(&mut self, place: Place) {
+        if let Some(paged) = self.item(place).adopted().map(|it| Str::from(it.as_ref())) {
+            stored::with_typed(paged, |value| self.rewrite(place, value, Expiry::Keep, None));
+        }
     }
 
     /// Makes `key` hold the decimal text of `integer`.
@@ -265,11 +286,12 @@ impl Database {
         self.bytes -= bytes;
         let is_slow_to_free = match &object {
             Object::String(_) => bytes > MAX_STRING_FREED_IN_PLACE,
+            Object::Adopted(_) => bytes > MAX_BLOCK_FREED_IN_PLACE,
             Object::Extension(value) => value.free_effort() > MAX_FREED_IN_PLACE,
             _ => bytes > MAX_FREED_IN_PLACE,
         };
-        if is_slow_to_free {
-            self.discarded.push(object);
+        if is_slow_to_free && let Some(waiting) = self.backlog.admit(bytes, self.bytes) {
+            self.discarded.push((object, waiting));
         }
     }
 }

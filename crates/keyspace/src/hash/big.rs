@@ -2,7 +2,7 @@
 
 use rand::Rng;
 use redkite_encodings::table::{Entry, MAX_INLINE_VALUE, Position, Table};
-use redkite_pages::{Block, allocated};
+use redkite_pages::{Block, ShouldMove, allocated};
 
 use super::{Deadline, Field};
 
@@ -10,6 +10,35 @@ use super::{Deadline, Field};
 pub(super) struct BigHash {
     table: Table<Block>,
     attached_bytes: usize,
+    lifetimes: Lifetimes,
+}
+
+/// Enough about the deadlines to tell, nearly always, whether any field outlasts a given time.
+#[derive(Clone, Copy, Debug)]
+struct Lifetimes {
+    timed: usize,
+    /// No deadline is later.
+    latest: i64,
+    at_latest: usize,
+}
+
+impl Lifetimes {
+    const NONE: Self = Self { timed: 0, latest: i64::MIN, at_latest: 0 };
+
+    #[inline]
+    fn change(&mut self, old: Option<i64>, new: Option<i64>) {
+        if let Some(old) = old {
+            self.timed -= 1;
+            self.at_latest -= usize::from(old == self.latest);
+        }
+        if let Some(new) = new {
+            if new > self.latest || self.timed == 0 {
+                (self.latest, self.at_latest) = (new, 0);
+            }
+            self.timed += 1;
+            self.at_latest += usize::from(new == self.latest);
+        }
+    }
 }
 
 #[inline]
@@ -20,7 +49,8 @@ fn field(entry: Entry<'_, Block>) -> Field<'_> {
 
 impl BigHash {
     pub(super) fn of<'a>(fields: impl Iterator<Item = Field<'a>>, seed: u64) -> Self {
-        let mut hash = Self { table: Table::new(seed), attached_bytes: 0 };
+        let mut hash =
+            Self { table: Table::new(seed), attached_bytes: 0, lifetimes: Lifetimes::NONE };
         for Field { name, value, deadline } in fields {
             hash.write(&name, &value, Deadline::Keep);
             if deadline.is_some() {
@@ -70,8 +100,8 @@ impl BigHash {
             self.table.insert(name, &[], Some(value))
         };
         self.attached_bytes -= written.old_attachment.as_ref().map_or(0, Block::heap_bytes);
-        if deadline == Deadline::Clear && self.next_deadline().is_some() {
-            self.table.set_deadline(written.position, None);
+        if deadline == Deadline::Clear && self.lifetimes.timed > 0 {
+            self.set_deadline_at(written.position, None);
         }
         written.is_new
     }
@@ -81,7 +111,22 @@ impl BigHash {
     }
 
     pub(super) fn set_deadline(&mut self, name: &[u8], deadline: Option<i64>) -> bool {
-        self.table.find(name).map(|position| self.table.set_deadline(position, deadline)).is_some()
+        self.table.find(name).map(|position| self.set_deadline_at(position, deadline)).is_some()
+    }
+
+    /// Whether some field is still live at `now`, if that is known without a search.
+    pub(super) fn outlasts(&self, now: i64) -> Option<bool> {
+        let Lifetimes { timed, latest, at_latest } = self.lifetimes;
+        let has_untimed = timed < self.len();
+        (has_untimed || latest < now || at_latest > 0).then_some(has_untimed || latest >= now)
+    }
+
+    pub(super) fn count_due(&self, now: i64, max_pages: usize) -> Option<usize> {
+        self.table.count_due(now, max_pages)
+    }
+
+    pub(super) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        self.table.compact_some(cursor, should_move, Block::relocate)
     }
 
     #[inline]
@@ -101,7 +146,13 @@ impl BigHash {
         true
     }
 
+    fn set_deadline_at(&mut self, position: Position, deadline: Option<i64>) {
+        self.lifetimes.change(self.table.entry(position).deadline(), deadline);
+        self.table.set_deadline(position, deadline);
+    }
+
     fn remove_at(&mut self, position: Position) {
+        self.lifetimes.change(self.table.entry(position).deadline(), None);
         self.attached_bytes -= self.table.remove_at(position).as_ref().map_or(0, Block::heap_bytes);
     }
 }

@@ -4,17 +4,21 @@
 //! [`Hash::expire_due`] is called at or after its deadline.
 
 mod big;
+mod live;
 mod small;
 #[cfg(test)]
 mod tests;
 
 use big::BigHash;
 use either::Either::{Left, Right};
+pub use live::LiveHash;
 use rand::Rng;
 use redkite_encodings::ziplist::Element;
+use redkite_pages::ShouldMove;
 use small::SmallHash;
 
 use crate::Limits;
+use crate::packing::oversize_fits;
 
 /// Distinct field names, each with a value and perhaps a deadline.
 #[derive(Clone, Debug, Default)]
@@ -79,6 +83,7 @@ impl Hash {
     /// The name that OBJECT ENCODING gives.
     pub fn encoding(&self) -> &'static str {
         match &self.0 {
+            Repr::Small(hash) if hash.is_oversize => "hashtable",
             Repr::Small(hash) if hash.packed().is_some() => "listpack",
             Repr::Small(_) => "listpackex",
             Repr::Big(_) => "hashtable",
@@ -181,15 +186,27 @@ impl Hash {
         }
     }
 
+    pub(crate) fn body_address(&self) -> *const u8 {
+        match &self.0 {
+            Repr::Small(hash) => hash.bytes().as_ptr(),
+            Repr::Big(big) => std::ptr::from_ref(&**big).cast(),
+        }
+    }
+
+    pub(crate) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        let Repr::Big(big) = &mut self.0 else { return None };
+        big.compact(cursor, should_move)
+    }
+
     pub(crate) fn packed(&self) -> Option<(u8, &[u8])> {
         match &self.0 {
-            Repr::Small(hash) => Some((0, hash.packed()?)),
+            Repr::Small(hash) => Some((hash.is_oversize.into(), hash.packed()?)),
             Repr::Big(_) => None,
         }
     }
 
-    pub(crate) fn from_packed(_form: u8, bytes: &[u8]) -> Self {
-        Self(Repr::Small(SmallHash::from_packed(bytes)))
+    pub(crate) fn from_packed(form: u8, bytes: &[u8]) -> Self {
+        Self(Repr::Small(SmallHash::from_packed(bytes, form != 0)))
     }
 
     #[inline]
@@ -197,9 +214,16 @@ impl Hash {
         match &mut self.0 {
             Repr::Big(hash) => hash.write(name, value, deadline),
             Repr::Small(hash) => {
-                if name.len().max(value.len()) <= limits.hash_value
-                    && (hash.len() < limits.hash_entries || hash.get(name).is_some())
-                {
+                hash.is_oversize |= name.len().max(value.len()) > limits.hash_value;
+                let has_room = |hash: &SmallHash, replaced: Option<Field<'_>>| {
+                    let len = hash.len() + usize::from(replaced.is_none());
+                    let freed = replaced.map_or(0, |old| old.name.len() + old.value.len());
+                    let bytes =
+                        (hash.bytes().len() + name.len() + value.len()).saturating_sub(freed);
+                    (replaced.is_some() || len <= limits.hash_entries)
+                        && (!hash.is_oversize || oversize_fits(len, bytes))
+                };
+                if has_room(hash, None) || has_room(hash, hash.get(name)) {
                     return hash.write(name, value, deadline);
                 }
                 let mut big = Box::new(BigHash::of(hash.iter(), limits.seed));

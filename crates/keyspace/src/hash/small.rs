@@ -13,6 +13,8 @@ pub(super) struct SmallHash {
     pairs: Ziplist,
     /// Made when the first deadline is set, so that other hashes pay only for the pointer.
     deadlines: Option<Box<Deadlines>>,
+    /// Whether it has held a name or value that is too long for Redis to pack.
+    pub(super) is_oversize: bool,
 }
 
 /// Stands for no deadline, and sorts after all others.
@@ -37,8 +39,12 @@ impl Deadlines {
 }
 
 impl SmallHash {
-    pub(super) fn from_packed(bytes: &[u8]) -> Self {
-        Self { pairs: Ziplist::from_bytes(bytes), deadlines: None }
+    pub(super) fn from_packed(bytes: &[u8], is_oversize: bool) -> Self {
+        Self { pairs: Ziplist::from_bytes(bytes), deadlines: None, is_oversize }
+    }
+
+    pub(super) fn bytes(&self) -> &[u8] {
+        self.pairs.as_bytes()
     }
 
     pub(super) fn packed(&self) -> Option<&[u8]> {

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rand::{SeedableRng, rngs::SmallRng};
@@ -48,6 +49,14 @@ fn matches_a_map_across_conversions_and_never_changes_a_clone() {
             }
             let earliest = model.values().filter_map(|field| field.1).min();
             assert!(hash.next_deadline().unwrap_or(i64::MAX) <= earliest.unwrap_or(i64::MAX));
+            let live = LiveHash::new(Cow::Borrowed(&hash), Some(now));
+            let is_live = |field: &&Contents| field.1.is_none_or(|deadline| deadline >= now);
+            let count = model.values().filter(is_live).count();
+            assert_eq!((live.len(), live.is_empty()), (count, count == 0));
+            assert_eq!(
+                live.random(&mut rng).map(|it| is_live(&&contents(it))),
+                (count > 0).then_some(true)
+            );
             let picked = hash.random(&mut rng);
             assert!(picked.map_or(model.is_empty(), |it| model[&*it.name] == contents(it)));
             if let Some((form, bytes)) = hash.packed() {
@@ -72,4 +81,28 @@ fn long_values_are_counted_while_they_are_held() {
     hash.insert(b"a", b"short", &limits);
     hash.remove(b"b");
     assert!(hash.heap_bytes() < 2000);
+}
+
+#[test]
+fn a_long_value_changes_the_encodings_name_and_not_the_size() {
+    let (mut hash, limits) = (Hash::default(), Limits::default());
+    hash.insert(b"body", &[7; 200], &limits);
+    assert_eq!((hash.encoding(), hash.heap_bytes()), ("hashtable", 208));
+    hash.insert(b"body", b"short", &limits);
+    assert_eq!(hash.encoding(), "hashtable");
+}
+
+#[test]
+fn a_big_hash_knows_whether_any_field_is_left() {
+    let (mut hash, limits) = (Hash::default(), Limits::default());
+    for n in 0..2000_i64 {
+        hash.insert(&n.to_le_bytes(), b"", &limits);
+        hash.set_deadline(&n.to_le_bytes(), Some(n));
+    }
+    let is_empty_at = |hash: &Hash, now| LiveHash::new(Cow::Borrowed(hash), Some(now)).is_empty();
+    assert_eq!([1999, 2000].map(|now| is_empty_at(&hash, now)), [false, true]);
+    hash.remove(&1999_i64.to_le_bytes());
+    assert_eq!([1998, 1999].map(|now| is_empty_at(&hash, now)), [false, true]);
+    hash.insert(&0_i64.to_le_bytes(), b"kept", &limits);
+    assert!(!is_empty_at(&hash, 5000));
 }

@@ -10,7 +10,7 @@ pub use redkite_encodings::quicklist::End;
 use redkite_encodings::quicklist::Quicklist;
 pub use redkite_encodings::ziplist::Element;
 use redkite_encodings::ziplist::Ziplist;
-use redkite_pages::allocated;
+use redkite_pages::{ShouldMove, allocated};
 
 use crate::Limits;
 
@@ -85,6 +85,15 @@ impl List {
             Repr::Small(entries) => entries.range(range).for_each(visit),
             Repr::Big(entries) => entries.iter_from(range.start).take(range.len()).for_each(visit),
         }
+    }
+
+    /// The elements whose indexes are in `range`, in order.
+    pub fn range(&self, range: Range<usize>) -> impl Iterator<Item = Element<'_>> {
+        let entries = match &self.0 {
+            Repr::Small(entries) => Left(entries.range(range)),
+            Repr::Big(entries) => Right(entries.iter_from(range.start).take(range.len())),
+        };
+        entries.map(Element::unpack)
     }
 
     /// The element at `index`.
@@ -176,9 +185,11 @@ impl List {
         let entry = Element::pack(element);
         let removed = match &mut self.0 {
             Repr::Small(entries) => {
-                let found = entries.groups::<1>().filter(|it| *it.entries[0] == *entry);
-                let spans: Vec<_> = found.map(|it| it.span).collect();
-                let doomed = &spans[from.nearest(count, spans.len())];
+                let groups = entries.groups::<1>();
+                let groups = if from == End::Front { Left(groups) } else { Right(groups.rev()) };
+                let found = groups.filter(|it| *it.entries[0] == *entry).take(count);
+                let mut doomed: Vec<_> = found.map(|it| it.span).collect();
+                doomed.sort_unstable_by_key(|span| span.start);
                 doomed.iter().rev().for_each(|span| entries.splice(span.clone(), &[]));
                 doomed.len()
             }
@@ -194,6 +205,18 @@ impl List {
             Repr::Small(_) => self.iter().for_each(|element| visit(&element)),
             Repr::Big(entries) => entries.drain(|entry| visit(&Element::unpack(entry))),
         }
+    }
+
+    pub(crate) fn body_address(&self) -> *const u8 {
+        match &self.0 {
+            Repr::Small(entries) => entries.as_bytes().as_ptr(),
+            Repr::Big(big) => std::ptr::from_ref(&**big).cast(),
+        }
+    }
+
+    pub(crate) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        let Repr::Big(big) = &mut self.0 else { return None };
+        big.compact(cursor, should_move)
     }
 
     pub(crate) fn packed(&self) -> Option<(u8, &[u8])> {

@@ -9,9 +9,10 @@ use redkite_encodings::intset::Intset;
 use redkite_encodings::table::{Contents, Table};
 pub use redkite_encodings::ziplist::Element;
 use redkite_encodings::ziplist::{Group, Ziplist, parse_integer};
-use redkite_pages::allocated;
+use redkite_pages::{ShouldMove, allocated};
 
 use crate::Limits;
+use crate::packing::oversize_fits;
 
 /// Distinct byte strings in no particular order.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,8 @@ enum Repr {
     Integers(Intset),
     /// [`Element::pack`]ed members, oldest first.
     Small(Ziplist),
+    /// The same, with a member that is too long for Redis to pack.
+    Oversize(Ziplist),
     Big(Box<Table>),
 }
 
@@ -33,6 +36,7 @@ impl Default for Repr {
 
 const INTEGERS_FORM: u8 = 0;
 const SMALL_FORM: u8 = 1;
+const OVERSIZE_FORM: u8 = 2;
 
 fn find<'a>(members: &'a Ziplist, member: &[u8]) -> Option<Group<'a, 1>> {
     let wanted = Element::pack(member);
@@ -45,7 +49,7 @@ impl Set {
     pub fn len(&self) -> usize {
         match &self.0 {
             Repr::Integers(members) => members.len(),
-            Repr::Small(members) => members.len(),
+            Repr::Small(members) | Repr::Oversize(members) => members.len(),
             Repr::Big(members) => members.len(),
         }
     }
@@ -61,7 +65,7 @@ impl Set {
     pub fn heap_bytes(&self) -> usize {
         match &self.0 {
             Repr::Integers(members) => members.heap_bytes(),
-            Repr::Small(members) => members.heap_bytes(),
+            Repr::Small(members) | Repr::Oversize(members) => members.heap_bytes(),
             Repr::Big(members) => allocated(size_of::<Table>()) + members.heap_bytes(),
         }
     }
@@ -71,7 +75,7 @@ impl Set {
         match self.0 {
             Repr::Integers(_) => "intset",
             Repr::Small(_) => "listpack",
-            Repr::Big(_) => "hashtable",
+            Repr::Oversize(_) | Repr::Big(_) => "hashtable",
         }
     }
 
@@ -80,7 +84,7 @@ impl Set {
     pub fn contains(&self, member: &[u8]) -> bool {
         match &self.0 {
             Repr::Integers(members) => parse_integer(member).is_some_and(|it| members.contains(it)),
-            Repr::Small(members) => find(members, member).is_some(),
+            Repr::Small(members) | Repr::Oversize(members) => find(members, member).is_some(),
             Repr::Big(members) => members.get(member).is_some(),
         }
     }
@@ -89,7 +93,9 @@ impl Set {
     pub fn iter(&self) -> impl Iterator<Item = Element<'_>> {
         match &self.0 {
             Repr::Integers(members) => Left(Left(members.iter().map(Element::from))),
-            Repr::Small(members) => Left(Right(members.iter().map(Element::unpack))),
+            Repr::Small(members) | Repr::Oversize(members) => {
+                Left(Right(members.iter().map(Element::unpack)))
+            }
             Repr::Big(members) => Right(members.iter().map(|entry| entry.key().into())),
         }
     }
@@ -109,7 +115,9 @@ impl Set {
         let mut index = || rng.random_range(0..self.len().max(1));
         match &self.0 {
             Repr::Integers(members) => members.get(index()).map(Element::from),
-            Repr::Small(members) => members.get(index()).map(Element::unpack),
+            Repr::Small(members) | Repr::Oversize(members) => {
+                members.get(index()).map(Element::unpack)
+            }
             Repr::Big(members) => members.random(rng).map(|entry| entry.key().into()),
         }
     }
@@ -127,7 +135,7 @@ impl Set {
     pub fn remove(&mut self, member: &[u8]) -> bool {
         match &mut self.0 {
             Repr::Integers(members) => parse_integer(member).is_some_and(|it| members.remove(it)),
-            Repr::Small(members) => {
+            Repr::Small(members) | Repr::Oversize(members) => {
                 let span = find(members, member).map(|found| found.span);
                 span.map(|span| members.splice(span, &[])).is_some()
             }
@@ -149,10 +157,24 @@ impl Set {
         }
     }
 
+    pub(crate) fn body_address(&self) -> *const u8 {
+        match &self.0 {
+            Repr::Integers(members) => members.as_bytes().as_ptr(),
+            Repr::Small(members) | Repr::Oversize(members) => members.as_bytes().as_ptr(),
+            Repr::Big(big) => std::ptr::from_ref(&**big).cast(),
+        }
+    }
+
+    pub(crate) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        let Repr::Big(big) = &mut self.0 else { return None };
+        big.compact_some(cursor, should_move, |(), _| {})
+    }
+
     pub(crate) fn packed(&self) -> Option<(u8, &[u8])> {
         match &self.0 {
             Repr::Integers(members) => Some((INTEGERS_FORM, members.as_bytes())),
             Repr::Small(members) => Some((SMALL_FORM, members.as_bytes())),
+            Repr::Oversize(members) => Some((OVERSIZE_FORM, members.as_bytes())),
             Repr::Big(_) => None,
         }
     }
@@ -160,7 +182,8 @@ impl Set {
     pub(crate) fn from_packed(form: u8, bytes: &[u8]) -> Self {
         Self(match form {
             INTEGERS_FORM => Repr::Integers(Intset::from_bytes(bytes)),
-            _ => Repr::Small(Ziplist::from_bytes(bytes)),
+            SMALL_FORM => Repr::Small(Ziplist::from_bytes(bytes)),
+            _ => Repr::Oversize(Ziplist::from_bytes(bytes)),
         })
     }
 
@@ -171,6 +194,8 @@ impl Set {
         let len = self.len();
         let is_short = |member: &[u8]| member.len() <= limits.set_value;
         let fits_ziplist = len < limits.set_entries && is_short(member);
+        let bytes = self.packed().map_or(0, |(_, bytes)| bytes.len()) + member.len();
+        let fits_oversize = len < limits.set_entries && oversize_fits(len + 1, bytes);
         match (&mut self.0, parse_integer(member)) {
             (Repr::Integers(members), Some(integer)) if len < limits.intset_entries => {
                 members.insert(integer);
@@ -181,11 +206,10 @@ impl Set {
                     && (integer.is_none() || len == 0)
                     && members.iter().all(|it| is_short(&Element::from(it))) =>
             {
-                let mut small = Ziplist::new();
-                let all = self.iter().chain([member.into()]);
-                all.for_each(|member| small.push(&Element::pack(&member)));
-                self.0 = Repr::Small(small);
+                self.0 = Repr::Small(self.packed_with(member));
             }
+            (Repr::Oversize(members), _) if fits_oversize => members.push(&Element::pack(member)),
+            _ if fits_oversize => self.0 = Repr::Oversize(self.packed_with(member)),
             _ => {
                 let mut big = Box::new(Table::new(limits.seed));
                 for member in self.iter().chain([member.into()]) {
@@ -195,6 +219,12 @@ impl Set {
             }
         }
         true
+    }
+
+    fn packed_with(&self, member: &[u8]) -> Ziplist {
+        let mut packed = Ziplist::new();
+        self.iter().chain([member.into()]).for_each(|it| packed.push(&Element::pack(&it)));
+        packed
     }
 }
 

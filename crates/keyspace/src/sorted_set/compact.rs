@@ -1,7 +1,8 @@
 //! A small sorted set: a ziplist of member, score, member, score, in order.
 //!
 //! A whole score that fits 56 bits takes only the bytes that it needs, zigzag encoded. Any other
-//! takes the eight of its `f64`. Negative zero becomes zero, as it does in Redis's small sets.
+//! takes the eight of its `f64`. Negative zero becomes zero, as it does in Redis's small sets,
+//! unless this set is oversize.
 
 use std::ops::Range;
 
@@ -11,41 +12,46 @@ use redkite_encodings::ziplist::{Entries, Ziplist};
 use super::{DuplicateMember, Entry};
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Compact(Ziplist);
+pub(super) struct Compact {
+    pairs: Ziplist,
+    /// Whether it has held a member that is too long for Redis to pack.
+    pub is_oversize: bool,
+}
 
 impl Compact {
     pub fn from_sorted<'a>(
         entries: impl Iterator<Item = Entry<'a>> + Clone,
+        is_oversize: bool,
     ) -> Result<Self, DuplicateMember> {
         let mut members: Vec<_> = entries.clone().map(|(member, _)| member).collect();
         members.sort_unstable();
         if members.windows(2).any(|two| two[0] == two[1]) {
             return Err(DuplicateMember);
         }
-        let mut set = Self::default();
+        let mut set = Self { is_oversize, ..Self::default() };
         entries.for_each(|entry| set.insert_at(set.as_bytes().len(), entry));
         Ok(set)
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Self {
-        Self(Ziplist::from_bytes(bytes))
+    pub fn from_bytes(bytes: &[u8], is_oversize: bool) -> Self {
+        Self { pairs: Ziplist::from_bytes(bytes), is_oversize }
     }
 
     pub fn as_bytes(&self) -> &[u8] {
-        self.0.as_bytes()
+        self.pairs.as_bytes()
     }
 
     pub fn len(&self) -> usize {
-        self.0.len() / 2
+        self.pairs.len() / 2
     }
 
     pub fn heap_bytes(&self) -> usize {
-        self.0.heap_bytes()
+        self.pairs.heap_bytes()
     }
 
     /// The bytes that `member` and its score take, and the score.
     pub fn find(&self, member: &[u8]) -> Option<(Range<usize>, f64)> {
-        let pair = self.0.groups::<2>().find(|pair| pair.entries[0] == member)?;
+        let pair = self.pairs.groups::<2>().find(|pair| pair.entries[0] == member)?;
         Some((pair.span, decode(pair.entries[1])))
     }
 
@@ -54,7 +60,7 @@ impl Compact {
     }
 
     pub fn rank(&self, member: &[u8]) -> Option<(usize, f64)> {
-        let mut pairs = self.0.groups::<2>().enumerate();
+        let mut pairs = self.pairs.groups::<2>().enumerate();
         let (rank, pair) = pairs.find(|(_, pair)| pair.entries[0] == member)?;
         Some((rank, decode(pair.entries[1])))
     }
@@ -64,44 +70,44 @@ impl Compact {
     }
 
     pub fn range(&self, ranks: Range<usize>) -> Iter<'_> {
-        Iter { entries: self.0.range(2 * ranks.start..2 * ranks.end), len: ranks.len() }
+        Iter { entries: self.pairs.range(2 * ranks.start..2 * ranks.end), len: ranks.len() }
     }
 
     pub fn iter(&self) -> Iter<'_> {
-        Iter { entries: self.0.iter(), len: self.len() }
+        Iter { entries: self.pairs.iter(), len: self.len() }
     }
 
     /// Puts `entry` in its place, having removed the `old` bytes that [`Compact::find`] gave.
     pub fn put(&mut self, old: Option<Range<usize>>, entry: Entry<'_>) {
         if let Some(span) = old {
-            self.0.splice(span, &[]);
+            self.pairs.splice(span, &[]);
         }
         // From the end, since scores are often times and so ascend.
-        let mut pairs = self.0.groups::<2>().rev();
+        let mut pairs = self.pairs.groups::<2>().rev();
         let before = pairs.find(|pair| precedes((pair.entries[0], decode(pair.entries[1])), entry));
         self.insert_at(before.map_or(0, |pair| pair.span.end), entry);
     }
 
     pub fn remove(&mut self, member: &[u8]) -> Option<f64> {
         let (span, score) = self.find(member)?;
-        self.0.splice(span, &[]);
+        self.pairs.splice(span, &[]);
         Some(score)
     }
 
     pub fn remove_range(&mut self, ranks: Range<usize>) {
-        self.0.splice(self.range(ranks).entries.span(), &[]);
+        self.pairs.splice(self.range(ranks).entries.span(), &[]);
     }
 
     fn insert_at(&mut self, offset: usize, (member, score): Entry<'_>) {
-        let (bytes, len) = encode(score);
-        self.0.splice(offset..offset, &[member, &bytes[..len]]);
+        let (bytes, len) = encode(if self.is_oversize { score } else { score + 0.0 });
+        self.pairs.splice(offset..offset, &[member, &bytes[..len]]);
     }
 }
 
 fn encode(score: f64) -> ([u8; 8], usize) {
     let whole = score as i64;
     let zigzag = (whole << 1 ^ whole >> 63) as u64;
-    if whole as f64 == score && zigzag < 1 << 56 {
+    if (whole as f64).to_bits() == score.to_bits() && zigzag < 1 << 56 {
         (zigzag.to_le_bytes(), 8 - zigzag.leading_zeros() as usize / 8)
     } else {
         (score.to_le_bytes(), 8)

@@ -11,9 +11,10 @@ pub use builder::SortedSetBuilder;
 use compact::Compact;
 use redkite_encodings::skiplist::{self, Skiplist};
 pub use redkite_encodings::skiplist::{DuplicateMember, Entry};
-use redkite_pages::allocated;
+use redkite_pages::{ShouldMove, allocated};
 
 use crate::Limits;
+use crate::packing::oversize_fits;
 
 /// Distinct members, ordered by score and then by bytes. No score may be NaN.
 ///
@@ -56,10 +57,11 @@ impl SortedSet {
         entries: impl ExactSizeIterator<Item = Entry<'a>> + Clone,
         limits: &Limits,
     ) -> Result<Self, DuplicateMember> {
-        let is_compact = entries.len() <= limits.sorted_set_entries
-            && entries.clone().all(|(member, _)| member.len() <= limits.sorted_set_value);
-        Ok(Self(if is_compact {
-            Form::Compact(Compact::from_sorted(entries)?)
+        let (len, lens) = (entries.len(), entries.clone().map(|(member, _)| member.len()));
+        let is_few = len <= limits.sorted_set_entries;
+        let is_oversize = is_few && lens.clone().any(|len| len > limits.sorted_set_value);
+        Ok(Self(if is_few && (!is_oversize || oversize_fits(len, lens.sum())) {
+            Form::Compact(Compact::from_sorted(entries, is_oversize)?)
         } else {
             Form::Big(Box::new(Skiplist::from_sorted(entries, limits.seed)?))
         }))
@@ -85,9 +87,9 @@ impl SortedSet {
 
     /// Redis's name for the encoding.
     pub fn encoding(&self) -> &'static str {
-        match self.0 {
-            Form::Compact(_) => "listpack",
-            Form::Big(_) => "skiplist",
+        match &self.0 {
+            Form::Compact(set) if !set.is_oversize => "listpack",
+            _ => "skiplist",
         }
     }
 
@@ -156,7 +158,10 @@ impl SortedSet {
         let found = set.find(member);
         let old = found.as_ref().map(|(_, score)| *score);
         let Some(score) = choose(old).filter(|&score| old != Some(score)) else { return old };
-        let fits = set.len() < limits.sorted_set_entries && member.len() <= limits.sorted_set_value;
+        set.is_oversize |= old.is_none() && member.len() > limits.sorted_set_value;
+        let bytes = set.as_bytes().len() + member.len();
+        let fits = set.len() < limits.sorted_set_entries
+            && (!set.is_oversize || oversize_fits(set.len() + 1, bytes));
         if old.is_some() || fits {
             set.put(found.map(|(span, _)| span), (member, score));
         } else {
@@ -198,15 +203,27 @@ impl SortedSet {
         }
     }
 
+    pub(crate) fn body_address(&self) -> *const u8 {
+        match &self.0 {
+            Form::Compact(set) => set.as_bytes().as_ptr(),
+            Form::Big(big) => std::ptr::from_ref(&**big).cast(),
+        }
+    }
+
+    pub(crate) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
+        let Form::Big(big) = &mut self.0 else { return None };
+        big.compact(cursor, should_move)
+    }
+
     pub(crate) fn packed(&self) -> Option<(u8, &[u8])> {
         match &self.0 {
-            Form::Compact(set) => Some((0, set.as_bytes())),
+            Form::Compact(set) => Some((set.is_oversize.into(), set.as_bytes())),
             Form::Big(_) => None,
         }
     }
 
-    pub(crate) fn from_packed(_form: u8, bytes: &[u8]) -> Self {
-        Self(Form::Compact(Compact::from_bytes(bytes)))
+    pub(crate) fn from_packed(form: u8, bytes: &[u8]) -> Self {
+        Self(Form::Compact(Compact::from_bytes(bytes, form != 0)))
     }
 
     fn clamp(&self, ranks: Range<usize>) -> Range<usize> {

@@ -68,3 +68,12 @@ fn the_builder_sorts_and_refuses_a_repeated_member() {
         assert_eq!(build(&[("a", 1.0), ("b", 2.0), ("a", 3.0)]).err(), Some(DuplicateMember));
     }
 }
+
+#[test]
+fn a_long_member_keeps_the_set_packed_but_as_precise_as_a_skiplist() {
+    let (mut set, limits) = (SortedSet::default(), Limits::default());
+    set.insert(b"short", -0.0, &limits);
+    set.insert(&[7; 90], -0.0, &limits);
+    assert!(set.encoding() == "skiplist" && set.heap_bytes() <= 128);
+    assert!(set.iter().map(|(_, score)| score.is_sign_negative()).eq([true, false]));
+}

@@ -15,7 +15,7 @@ pub use producers::{Producer, Producers, Retention};
 pub use redkite_encodings::stream::{
     AppendError, Entries, Entry, Field, Fields, Id, Keep, Log, RunSize, Trim, Trimmed,
 };
-use redkite_pages::{Arc, allocated};
+use redkite_pages::{Arc, ShouldMove, allocated};
 
 use crate::Limits;
 
@@ -84,6 +84,13 @@ impl Stream {
     /// The memory that the stream occupies.
     pub fn heap_bytes(&self) -> usize {
         self.log.heap_bytes() + self.groups.heap_bytes() + self.producers.heap_bytes()
+    }
+
+    /// The cursor is an id's two halves.
+    pub(crate) fn compact(&mut self, cursor: u128, should_move: ShouldMove<'_>) -> Option<u128> {
+        let from = Id { ms: (cursor >> 64) as u64, seq: cursor as u64 };
+        let next = self.log.compact(from, should_move)?;
+        Some(u128::from(next.ms) << 64 | u128::from(next.seq))
     }
 
     /// Redis's name for the encoding.

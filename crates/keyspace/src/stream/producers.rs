@@ -106,6 +106,11 @@ impl Producers {
         u64::try_from(now).is_ok_and(|now| deadline <= now)
     }
 
+    /// Whether any record has outlived the retention at `now`.
+    pub fn has_overdue(&self, now: i64) -> bool {
+        self.by_age.first().is_some_and(|(&(id, _), _)| self.is_overdue(id, now))
+    }
+
     /// Remembers that a message became the entry `id`, and counts it in `added`.
     pub fn record(&mut self, producer: &[u8], message: &[u8], id: Id) {
         self.forget(producer, message);

@@ -74,7 +74,11 @@ pub fn relocate(work: &mut dyn FnMut()) {
 
 /// Gives free memory to the system: all of it `at_once`, or else what has been free for a while.
 pub fn release_free_memory(at_once: bool) {
-    if at_once { ALLOCATOR.release_all() } else { ALLOCATOR.release() }
+    if at_once {
+        ALLOCATOR.release_all()
+    } else {
+        ALLOCATOR.release()
+    }
     collect_large_blocks(at_once);
 }
 

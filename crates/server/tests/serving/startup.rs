@@ -45,9 +45,9 @@ fn a_failure_to_start_names_its_cause() -> Result<()> {
 fn a_file_is_read_with_its_includes_and_rewritten() -> Result<()> {
     let dir = TempDir::new()?;
     fs::write(dir.path().join("main.conf"), "# Cache\nmaxmemory 1gb\ninclude *.part\n")?;
-    fs::write(dir.path().join("more.part"), "hz 20\nactivedefrag yes\n")?;
+    fs::write(dir.path().join("more.part"), "hz 20\nactiverehashing no\n")?;
     let mut server = Server::start_in(dir, &program(), &["main.conf"])?;
-    assert!(server.log_tail().contains("'activedefrag' has no effect"));
+    assert!(server.log_tail().contains("'activerehashing' has no effect"));
     let steps = [("CONFIG SET maxmemory 123456789", "+OK"), ("CONFIG REWRITE", "+OK")];
     check(&mut server.connect()?, &steps)?;
     let text = fs::read_to_string(server.dir().join("main.conf"))?;

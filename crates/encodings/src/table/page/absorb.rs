@@ -2,7 +2,7 @@
 
 use redkite_pages::Page as _;
 
-use super::{Attachment, OFFSET_BITS, Page, Slots, rank};
+use super::{OFFSET_BITS, Page, Slots, rank};
 
 impl<X: Clone> Page<X> {
     /// Appends the given slots of `source`, in order, to a page that has had no removal. Their
@@ -22,8 +22,7 @@ impl<X: Clone> Page<X> {
             let index = rank(attached, slot);
             header.attached |= 1 << (first + rank(slots, slot));
             attachments.push(if source.is_unique() {
-                let Attachment { long_key, value } = &mut source.0.make_mut().0.attachments[index];
-                Attachment { long_key: long_key.take(), value: value.take() }
+                std::mem::take(&mut source.0.make_mut().0.attachments[index])
             } else {
                 source.0.header().attachments[index].clone()
             });

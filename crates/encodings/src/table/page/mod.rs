@@ -11,11 +11,14 @@
 //! never reaches disk.
 
 mod absorb;
+mod attachment;
 mod columns;
 
 use redkite_pages::{Block, Page as Shared, allocated, prefetch, roomy};
 
 use super::tags;
+pub(super) use attachment::Attachment;
+use attachment::Held;
 pub(super) use columns::words_to_hold;
 
 pub(super) const MAX_SLOTS: usize = 64;
@@ -40,19 +43,12 @@ struct Header<X> {
     /// Words a slot: one for a stamp, if the table has them, and then the deadline's.
     row: u8,
     deadline_words: u8,
-    attachments: Box<[Attachment<X>]>,
+    attachments: Box<[Held<X>]>,
     tags: [u8; MAX_SLOTS],
     offsets: [u16; MAX_SLOTS],
 }
 
 const _: () = assert!(Block::<Header<()>>::OVERHEAD <= 256);
-
-/// The parts of an entry that live outside its page.
-#[derive(Clone)]
-pub(super) struct Attachment<X> {
-    pub(super) long_key: Option<Block>,
-    pub(super) value: Option<X>,
-}
 
 /// An amount of content: what a page holds, or what it must make room for.
 #[derive(Clone, Copy, Default)]
@@ -222,7 +218,7 @@ impl<X: Clone> Page<X> {
 
     pub(super) fn share_of_heap(&self, slot: usize) -> usize {
         let content = self.content();
-        let long_key = self.attachment(slot).and_then(|attached| attached.long_key.as_ref());
+        let long_key = self.attachment(slot).and_then(Held::long_key);
         let shared = (self.heap_bytes() - content.bytes) / content.slots.max(MAX_SLOTS / 2);
         self.record(slot).len() + long_key.map_or(0, Block::heap_bytes) + shared
     }
@@ -287,7 +283,7 @@ impl<X: Clone> Page<X> {
 
     #[cold]
     fn long_key(&self, slot: usize) -> &[u8] {
-        self.attachment(slot).and_then(|it| it.long_key.as_ref()).map_or(&[], Block::bytes)
+        self.attachment(slot).and_then(Held::long_key).map_or(&[], Block::bytes)
     }
 
     #[inline]
@@ -297,7 +293,7 @@ impl<X: Clone> Page<X> {
     }
 
     #[inline]
-    pub(super) fn attachment(&self, slot: usize) -> Option<&Attachment<X>> {
+    pub(super) fn attachment(&self, slot: usize) -> Option<&Held<X>> {
         let Header { attached, attachments, .. } = self.0.header();
         (attached >> slot & 1 == 1).then(|| &attachments[rank(*attached, slot)])
     }
@@ -305,7 +301,7 @@ impl<X: Clone> Page<X> {
     #[inline]
     pub(super) fn attachment_mut(&mut self, slot: usize) -> Option<&mut X> {
         let Header { attached, attachments, .. } = self.0.make_mut().0;
-        (*attached >> slot & 1 == 1).then(|| attachments[rank(*attached, slot)].value.as_mut())?
+        (*attached >> slot & 1 == 1).then(|| attachments[rank(*attached, slot)].parts_mut().1)?
     }
 
     /// Adds an entry, for which the page must have room, and returns its slot.
@@ -341,8 +337,11 @@ impl<X: Clone> Page<X> {
         true
     }
 
-    pub(super) fn attachments_mut(&mut self) -> impl Iterator<Item = &mut X> {
-        self.0.make_mut().0.attachments.iter_mut().filter_map(|attached| attached.value.as_mut())
+    /// The long key and the attached value of each entry that has either.
+    pub(super) fn attachments_mut(
+        &mut self,
+    ) -> impl Iterator<Item = (Option<&mut Block>, Option<&mut X>)> {
+        self.0.make_mut().0.attachments.iter_mut().map(Held::parts_mut)
     }
 
     /// Where the page's own allocations are.
@@ -355,7 +354,7 @@ impl<X: Clone> Page<X> {
         let header = self.0.make_mut().0;
         let mut attachments = std::mem::take(&mut header.attachments).into_vec();
         attachments.reserve_exact(1);
-        attachments.insert(rank(header.attached, slot), attachment);
+        attachments.insert(rank(header.attached, slot), attachment.into());
         header.attachments = attachments.into();
         header.attached |= 1 << slot;
     }
@@ -378,6 +377,6 @@ impl<X: Clone> Page<X> {
         let attachment = attachments.remove(rank(header.attached, slot));
         header.attachments = attachments.into();
         header.attached &= !(1 << slot);
-        attachment
+        attachment.into()
     }
 }
