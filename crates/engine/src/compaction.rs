@@ -6,7 +6,7 @@
 
 use redkite_keyspace::{CompactionCursor, Keyspace};
 
-use crate::{Core, Info};
+use crate::Core;
 
 const CHECK_INTERVAL_MS: i64 = 20;
 /// About what an empty process holds beyond its allocations.
@@ -28,10 +28,11 @@ pub(crate) struct Compaction {
     pub total: Tally,
 }
 
+/// The blocks that were moved, and those that were left where they were.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Tally {
-    moved: usize,
-    left: usize,
+    pub moved: usize,
+    pub left: usize,
 }
 
 impl Tally {
@@ -78,13 +79,8 @@ impl Sweep {
 }
 
 impl Compaction {
-    pub fn describe_state(&self, info: &mut Info) {
-        info.field("active_defrag_running", u8::from(self.sweep.is_some()));
-    }
-
-    pub fn describe_totals(&self, info: &mut Info) {
-        info.field("active_defrag_hits", self.total.moved);
-        info.field("active_defrag_misses", self.total.left);
+    pub fn is_running(&self) -> bool {
+        self.sweep.is_some()
     }
 }
 

@@ -188,8 +188,11 @@ const MALLOC_STATS: Command = Command {
     run: |cx, _, out| {
         let (allocator, usage) = (cx.core.process.allocator, cx.core.process.usage());
         let (allocated, resident) = (usage.allocated, usage.resident);
+        let (is_compacting, moved) =
+            (cx.core.compaction.is_running(), cx.core.compaction.total.moved);
         out.verbatim(format!(
-            "allocator: {allocator}\nallocated: {allocated}\nresident: {resident}\n"
+            "allocator: {allocator}\nallocated: {allocated}\nresident: {resident}\n\
+             compacting: {is_compacting}\nblocks moved: {moved}\n"
         ));
         Ok(())
     },

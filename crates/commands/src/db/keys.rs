@@ -1,6 +1,9 @@
 //! Writing, expiring, moving and deleting whole keys.
 
-use redkite_keyspace::{Copied, Database, Expiry, Item, Location, Place, Value};
+use std::ptr;
+
+use redkite_keyspace::{Adopted, Copied, Database, Expiry, Item, Location, Place, Value};
+use redkite_protocol::{Request, SharedBytes};
 
 use super::{Db, Event};
 
@@ -97,6 +100,39 @@ impl<'d, 'a, 'k> Slot<'d, 'a, 'k> {
     pub(crate) fn set_string(self, bytes: &[u8], expiry: Expiry, event: Event) -> &'d mut Db<'a> {
         let key = self.key;
         self.replace(|db, at, now| db.set_string(at, key, bytes, expiry, now), event)
+    }
+
+    /// Stores `bytes`, which are an argument of `request`. A large one keeps its read buffer.
+    #[inline]
+    pub(crate) fn set_argument(
+        self,
+        bytes: &[u8],
+        request: Request<'_>,
+        expiry: Expiry,
+        event: Event,
+    ) -> &'d mut Db<'a> {
+        if Adopted::suits(bytes.len()) {
+            return self.adopt(bytes, request, expiry, event);
+        }
+        self.set_string(bytes, expiry, event)
+    }
+
+    #[cold]
+    fn adopt(
+        self,
+        bytes: &[u8],
+        request: Request<'_>,
+        expiry: Expiry,
+        event: Event,
+    ) -> &'d mut Db<'a> {
+        let shared =
+            request.iter().position(|it| ptr::eq(it, bytes)).and_then(|at| request.shared(at));
+        let capacity = shared.as_ref().map_or(0, SharedBytes::capacity);
+        let Some(string) = shared.and_then(|shared| Adopted::new(shared, capacity)) else {
+            return self.set_string(bytes, expiry, event);
+        };
+        let key = self.key;
+        self.replace(|db, at, now| db.set_adopted(at, key, string, expiry, now), event)
     }
 
     /// Stores a copied value. `vacate` then removes its source, if it is moving, since the events

@@ -1,6 +1,5 @@
 //! Reading whole strings.
 
-use redkite_keyspace::Item;
 use redkite_protocol::Reply;
 
 use super::options::Ttl;
@@ -17,8 +16,7 @@ pub(super) const GET: Command = Command {
 };
 
 fn get(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
-    reply(out, db.read_string(args.key()?)?);
-    Ok(())
+    reply(out, db.lookup(args.key()?))
 }
 
 pub(super) const MGET: Command = Command {
@@ -40,7 +38,7 @@ fn mget(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     out.array(args.len());
     let mut keys = db.prefetching(args.rest());
     while let Some(key) = keys.next(db).filter(|_| !out.is_over_limit()) {
-        reply(out, db.lookup(key).and_then(|item| item.string().ok()));
+        reply(out, db.lookup(key)).unwrap_or_else(|_| out.null());
     }
     Ok(())
 }
@@ -57,7 +55,7 @@ pub(super) const GETDEL: Command = Command {
 fn getdel(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let key = args.key()?;
     let slot = db.slot(key);
-    reply(out, slot.read().map(Item::string).transpose()?);
+    reply(out, slot.read())?;
     if slot.delete(Event::DEL) {
         db.log_del(key);
     }
@@ -83,12 +81,13 @@ fn getex(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     while let Some(word) = args.keyword() {
         ttl.read(&word, b"PERSIST", &mut args)?;
     }
-    let Some(string) = db.read_string(key)? else {
+    let Some(item) = db.lookup(key) else {
         out.null();
         return Ok(());
     };
+    item.string()?;
     let expiry = ttl.expiry(Expiry::Keep, db.now(), "getex")?;
-    reply(out, Some(string));
+    reply(out, Some(item))?;
     match expiry {
         Expiry::Keep => {}
         Expiry::At(deadline) => db.slot(key).expire_at(deadline),

@@ -11,10 +11,10 @@ mod set;
 use std::ops::Range;
 
 use redkite_bitops::Bits;
-use redkite_keyspace::StrRef;
+use redkite_keyspace::{Adopted, Item, StrRef};
 use redkite_protocol::Reply;
 
-use crate::{Acl, Command, Event, EventClass, Flag, Keys, Spec};
+use crate::{Acl, Command, Event, EventClass, Flag, Keys, Outcome, Spec};
 
 pub(crate) const COMMANDS: &[Command] = &[
     condition::DELEX,
@@ -59,15 +59,25 @@ const fn event(name: &'static str) -> Event {
     Event::new(EventClass::String, name)
 }
 
-/// Replies with a string or a null. A large string's pages are shared with the reply, not copied.
-#[inline]
-pub(crate) fn reply(out: &mut Reply, string: Option<StrRef<'_>>) {
-    match string {
+/// Replies with an item's string, or a null. A large string is shared with the reply, not copied.
+#[inline(always)]
+fn reply(out: &mut Reply, item: Option<Item<'_>>) -> Outcome {
+    match item.map(Item::string).transpose()? {
+        Some(StrRef::Bytes(bytes)) if Adopted::suits(bytes.len()) => reply_long(out, bytes, item),
         Some(StrRef::Bytes(bytes)) => out.bulk(bytes),
         Some(StrRef::Int(integer)) => out.bulk_integer(integer),
         Some(StrRef::Paged(bitmap)) => reply_range(out, bitmap.bits(), 0..bitmap.len()),
         None => out.null(),
     }
+    Ok(())
+}
+
+#[cold]
+fn reply_long(out: &mut Reply, bytes: &[u8], item: Option<Item<'_>>) {
+    let Some(adopted) = item.and_then(Item::adopted) else { return out.bulk(bytes) };
+    out.begin_bulk(bytes.len());
+    out.shared(adopted.clone());
+    out.end_bulk();
 }
 
 fn reply_range(out: &mut Reply, bits: Bits<'_>, range: Range<usize>) {

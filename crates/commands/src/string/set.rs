@@ -30,10 +30,10 @@ pub(super) fn log_expiry(log: &mut EffectLog, expiry: Expiry) {
 
 /// Stores a string, and logs that as an unconditional SET with an absolute deadline.
 #[inline]
-fn store(slot: Slot<'_, '_, '_>, value: &[u8], expiry: Expiry) {
+fn store(slot: Slot<'_, '_, '_>, value: &[u8], request: Request<'_>, expiry: Expiry) {
     let key = slot.key();
     if !slot.is_dead_on_arrival(expiry) {
-        let db = slot.set_string(value, expiry, WRITTEN);
+        let db = slot.set_argument(value, request, expiry, WRITTEN);
         db.effect(|log| log_expiry(log.command("SET").arg(key).arg(value), expiry));
         if let Expiry::At(_) = expiry {
             db.notify(key, Event::EXPIRE);
@@ -72,7 +72,7 @@ fn set_access(request: Request<'_>) -> Access {
 fn set(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let (key, value) = (args.key()?, args.bytes()?);
     if args.is_empty() {
-        db.set_string(key, value, Expiry::Clear, WRITTEN);
+        db.slot(key).set_argument(value, args.request(), Expiry::Clear, WRITTEN);
         out.ok();
         return Ok(());
     }
@@ -94,14 +94,14 @@ fn set(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
 
     let slot = db.slot(key);
     if returns_old {
-        reply(out, slot.read().map(Item::string).transpose()?);
+        reply(out, slot.read())?;
     }
     let mut passes = must_exist.is_none_or(|must_exist| must_exist == slot.item().is_some());
     if let (true, Some((comparison, operand))) = (passes, condition) {
         passes = comparison.holds(slot.item().map(Item::string).transpose()?, operand)?;
     }
     if passes {
-        store(slot, value, expiry);
+        store(slot, value, args.request(), expiry);
     }
     match (returns_old, passes) {
         (true, _) => {}
@@ -124,7 +124,7 @@ fn setnx(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let slot = db.slot(args.key()?);
     let is_absent = slot.item().is_none();
     if is_absent {
-        slot.set_string(args.bytes()?, Expiry::Clear, WRITTEN);
+        slot.set_argument(args.bytes()?, args.request(), Expiry::Clear, WRITTEN);
     }
     out.integer(is_absent.into());
     Ok(())
@@ -162,7 +162,7 @@ fn set_expiring(
 ) -> Outcome {
     let key = args.key()?;
     let deadline = unit.deadline(args.bytes()?, db.now(), name)?;
-    store(db.slot(key), args.bytes()?, Expiry::At(deadline));
+    store(db.slot(key), args.bytes()?, args.request(), Expiry::At(deadline));
     out.ok();
     Ok(())
 }
@@ -178,8 +178,8 @@ pub(super) const GETSET: Command = Command {
 
 fn getset(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let slot = db.slot(args.key()?);
-    reply(out, slot.read().map(Item::string).transpose()?);
-    store(slot, args.bytes()?, Expiry::Clear);
+    reply(out, slot.read())?;
+    store(slot, args.bytes()?, args.request(), Expiry::Clear);
     Ok(())
 }
 

@@ -54,7 +54,7 @@ impl Skiplist {
         for same in pairs.chunk_by(|&a, &b| hash_of(a) == hash_of(b)).filter(|same| same.len() > 1)
         {
             let mut members = Vec::new();
-            list.scan(hash_of(same[0]).into(), 1, |(member, _)| members.push(member));
+            list.scan((hash_of(same[0]) >> 1).into(), 1, |(member, _)| members.push(member));
             members.sort_unstable();
             if members.windows(2).any(|two| two[0] == two[1]) {
                 return Err(DuplicateMember);

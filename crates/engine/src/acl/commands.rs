@@ -8,7 +8,7 @@ use redkite_protocol::Reply;
 use super::password::hex;
 use super::selector::Selector;
 use super::user::{DEFAULT, User, Vocabulary, check_name};
-use super::{Reason, authenticate, has_file, load_file, settle};
+use super::{Reason, Users, authenticate, has_file, load_file, settle};
 use crate::table::Unresolved;
 use crate::{Command, Context};
 
@@ -103,8 +103,19 @@ fn set_user(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcom
     let vocabulary = Vocabulary::new(&core.config, &core.table);
     let user = core.users.named(name).cloned().unwrap_or_else(|| User::new(name, vocabulary));
     let user = user.with(args.rest(), vocabulary);
-    core.users.put(user.map_err(|bad| CommandError::formatted(bad.reply()))?);
-    settle(core);
+    let user = user.map_err(|bad| CommandError::formatted(bad.reply()))?;
+    let is_kept = |old: &Selector| user.all_selectors().any(|new| new.has_channels_of(old));
+    let loses_channels =
+        core.users.named(name).is_some_and(|old| !old.all_selectors().all(is_kept));
+    // A client notes only this much about its user, so most changes need no pass over the clients.
+    let id = core.users.find(name);
+    let standing =
+        |users: &Users| (users.default_is_open(), id.map(|id| users.is_unrestricted(id)));
+    let before = standing(&core.users);
+    core.users.put(user);
+    if loses_channels || standing(&core.users) != before {
+        settle(core);
+    }
     out.ok();
     Ok(())
 }

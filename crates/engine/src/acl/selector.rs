@@ -153,6 +153,13 @@ impl Selector {
         self.channels.as_ref().is_none_or(|globs| globs.iter().any(covers))
     }
 
+    /// Whether it has every channel pattern that `other` has, or allows all channels.
+    pub fn has_channels_of(&self, other: &Self) -> bool {
+        self.channels.as_ref().is_none_or(|own| {
+            other.channels.as_ref().is_some_and(|globs| globs.iter().all(|glob| own.contains(glob)))
+        })
+    }
+
     pub fn check(&self, entry: Entry, request: Request<'_>, db: usize) -> Result<(), Denial> {
         let is_allowed = self.allowed[entry.id]
             || entry.spec.has(Flag::NoAuth)

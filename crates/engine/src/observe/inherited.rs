@@ -62,8 +62,8 @@ fn stats(core: &Core, info: &mut Info) {
     info.field("current_eviction_exceeded_time", stats.over_limit.current_ms);
     info.field("latest_fork_usec", 0);
     info.field("total_forks", 0);
-    info.field("active_defrag_hits", stats.blocks_moved);
-    info.field("active_defrag_misses", stats.blocks_left);
+    info.field("active_defrag_hits", core.compaction.total.moved);
+    info.field("active_defrag_misses", core.compaction.total.left);
     // Compaction works on pages and blocks, and never by key.
     info.field("active_defrag_key_hits", 0);
     info.field("active_defrag_key_misses", 0);

@@ -111,9 +111,6 @@ pub(crate) struct Stats {
     pub(super) events: BTreeMap<&'static str, (Box<Histogram>, u64)>,
     pub over_limit: Spells,
     pub compacting: Spells,
-    /// The blocks that compaction has moved, and those that it has left where they were.
-    pub blocks_moved: u64,
-    pub blocks_left: u64,
     /// The time, and the totals that [`rates`](Self::rates) follow.
     samples: VecDeque<(i64, [u64; 5])>,
 }
@@ -221,6 +218,7 @@ impl Core {
         self.users.reset_stats();
         self.scripting.reset_stats();
         self.memory.peak = 0;
+        self.compaction.total = Default::default();
     }
 }
 
