@@ -30,6 +30,13 @@ impl Pipeline {
         self.commands += 1;
     }
 
+    /// Adds a command whose arguments may be any bytes.
+    pub fn push_bytes(&mut self, words: &[&[u8]]) {
+        write_array_header(&mut self.wire, words.len());
+        words.iter().for_each(|word| write_bulk(&mut self.wire, word));
+        self.commands += 1;
+    }
+
     /// Sends the commands, and returns their replies. An error reply is a failure.
     pub fn exchange(&mut self, client: &mut Client) -> Result<Vec<Value>> {
         (0..self.send(client)?).map(|_| unless_error(client.read()?)).collect()

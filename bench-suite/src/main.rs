@@ -7,6 +7,7 @@
 
 mod case;
 mod floor;
+mod footprint;
 mod load;
 mod measures;
 mod options;

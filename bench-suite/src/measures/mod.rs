@@ -6,6 +6,7 @@ mod cluster;
 mod eviction;
 mod expiry;
 mod floor;
+mod growth;
 mod hit_ratio;
 mod io_threads;
 mod memory;
@@ -13,8 +14,10 @@ mod policies;
 mod replica_acks;
 mod replication;
 mod scaling;
+mod shapes;
 mod snapshots;
 mod stalls;
+mod sweep;
 mod throughput;
 
 use crate::case::Measure;
@@ -24,6 +27,8 @@ pub const ALL: &[Measure] = &[
     Measure { name: "floor", cases: floor::cases },
     Measure { name: "bitmaps", cases: bitmaps::cases },
     Measure { name: "memory", cases: memory::cases },
+    Measure { name: "shapes", cases: shapes::cases },
+    Measure { name: "sweep", cases: sweep::cases },
     Measure { name: "snapshots", cases: snapshots::cases },
     Measure { name: "cluster", cases: cluster::cases },
     Measure { name: "replication", cases: replication::cases },
@@ -33,6 +38,7 @@ pub const ALL: &[Measure] = &[
     Measure { name: "policies", cases: policies::cases },
     Measure { name: "eviction", cases: eviction::cases },
     Measure { name: "stalls", cases: stalls::cases },
+    Measure { name: "growth", cases: growth::cases },
     Measure { name: "io-threads", cases: io_threads::cases },
     Measure { name: "scaling", cases: scaling::cases },
     Measure { name: "expiry", cases: expiry::cases },

@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::case::{Case, Cases, Running};
-use crate::load::{Pipeline, load_sorted_set, milliseconds, timed, worst_wait};
+use crate::load::{Pipeline, load, load_sorted_set, milliseconds, timed, unix_time, worst_wait};
+use crate::measures::growth::load_hash;
 use crate::process::Cores;
 use crate::report::Metric;
 use crate::workload::VALUE;
@@ -22,6 +23,25 @@ pub fn cases(cases: &mut Cases) {
             wait_around(case, running, &["DEL", "z"])
         })
     });
+    cases
+        .add("lapsing-fields", |case| case.each_fresh(Cores::All, &[], 1, read_while_fields_lapse));
+}
+
+/// Reads the one lasting field of a hash while all the others expire together.
+fn read_while_fields_lapse(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
+    let (fields, client) = (case.scaled(400_000), &mut running.client);
+    let ((), loading) = timed(|| load_hash(client, fields + 1))?;
+    let lead = 3 * loading + Duration::from_millis(300);
+    let (deadline, end) = ((unix_time() + lead).as_millis(), Instant::now() + lead);
+    load(client, 0..fields, |out, n| {
+        out.push(format_args!("HPEXPIREAT h {deadline} FIELDS 1 field:{n}"));
+    })?;
+    ensure!(Instant::now() < end, "the fields lapsed before they all had their deadline");
+    let (read, end) = (["HGET", "h", &format!("field:{fields}")], end + Duration::from_secs(1));
+    let worst = worst_wait(client, &read, |_| Instant::now() > end)?;
+    let metric = Metric::lower("worst wait for HGET", "ms").times(1.0);
+    case.record(&running.name, metric, milliseconds(worst));
+    case.agree_on(running, &["HGETALL", "h"])
 }
 
 fn grow_then_flush(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
