@@ -31,7 +31,8 @@ impl Context<'_> {
             self.core.blocked.is_ready.remove(&ready);
             let (db, key) = ready;
             let (mut served, mut stalled, mut dry_groups) = (0, None, BTreeSet::new());
-            while let Some((ticket, id)) = self.core.next_waiter(db, &key, served, stalled.as_ref(), &dry_groups)
+            while let Some((ticket, id)) =
+                self.core.next_waiter(db, &key, served, stalled.as_ref(), &dry_groups)
             {
                 served = ticket;
                 self.retry(id);
