@@ -20,11 +20,34 @@ pub(super) const KEYS: Command = Command {
 
 fn keys(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let pattern = args.bytes()?;
+    let prefix = literal_prefix(pattern);
     let is_wanted = |item: &Item<'_>| {
-        (pattern == b"*" || glob::matches(pattern, item.key())) && !db.has_expired(*item)
+        item.key().starts_with(prefix)
+            && (pattern[prefix.len()..] == *b"*" || glob::matches(pattern, item.key()))
+            && !db.has_expired(*item)
     };
+    if db.is_cluster() && has_tag(prefix) {
+        list_keys(db.database().iter_near(prefix).filter(is_wanted), out);
+    } else {
+        list_keys(db.database().iter().filter(is_wanted), out);
+    }
+    Ok(())
+}
+
+/// What every key that matches `pattern` starts with.
+fn literal_prefix(pattern: &[u8]) -> &[u8] {
+    pattern.split(|byte| b"*?[\\".contains(byte)).next().unwrap_or_default()
+}
+
+/// Whether all the keys that start with `prefix` are in its hash slot.
+fn has_tag(prefix: &[u8]) -> bool {
+    let mut after_brace = prefix.iter().skip_while(|&&byte| byte != b'{').skip(1);
+    after_brace.position(|&byte| byte == b'}').is_some_and(|len| len > 0)
+}
+
+fn list_keys<'a>(items: impl Iterator<Item = Item<'a>>, out: &mut Reply) {
     let (start, mut count) = (out.defer(), 0);
-    for item in db.database().iter().filter(is_wanted) {
+    for item in items {
         if out.is_over_limit() {
             break;
         }
@@ -32,7 +55,6 @@ fn keys(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         count += 1;
     }
     out.finish_array(start, count);
-    Ok(())
 }
 
 pub(super) const SCAN: Command = Command {
@@ -55,12 +77,17 @@ fn scan(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let is_of_type = |item: Item<'_>| {
         scan.type_name.is_none_or(|name| name.eq_ignore_ascii_case(item.type_name().as_bytes()))
     };
+    let tagged = scan.pattern.map(literal_prefix).filter(|it| db.is_cluster() && has_tag(it));
     scan.run(out, |cursor, found| {
-        db.database().scan(cursor, |item| {
+        let visit = |item: Item<'_>| {
             if found.offer(item.key()) && db.is_live(item) && is_of_type(item) {
                 found.add(item.key());
             }
-        })
+        };
+        match tagged {
+            Some(prefix) => db.database().scan_near(prefix, cursor, visit),
+            None => db.database().scan(cursor, visit),
+        }
     });
     Ok(())
 }

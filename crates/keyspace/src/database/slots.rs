@@ -64,6 +64,23 @@ impl Database {
         count.map_or(0, |&count| count as usize)
     }
 
+    /// Every item in the slot of `key`, and others besides. Outside cluster mode that is all.
+    pub fn iter_near(&self, key: &[u8]) -> impl Iterator<Item = Item<'_>> + use<'_> {
+        let table = self.slots.as_ref().map_or(0, |slots| slots.table_of(key));
+        self.tables[usize::from(table)].iter().map(Item)
+    }
+
+    /// As [`scan`](Self::scan), over the items of [`iter_near`](Self::iter_near).
+    pub fn scan_near<'a>(
+        &'a self,
+        key: &[u8],
+        cursor: u64,
+        mut visit: impl FnMut(Item<'a>),
+    ) -> u64 {
+        let table = self.slots.as_ref().map_or(0, |slots| slots.table_of(key));
+        self.tables[usize::from(table)].scan(u64::from(cursor as u32), |entry| visit(Item(entry)))
+    }
+
     /// Up to `limit` of the items in `slot`.
     pub fn items_in_slot(&self, slot: u16, limit: usize) -> Vec<Item<'_>> {
         let wanted = limit.min(self.count_in_slot(slot));
