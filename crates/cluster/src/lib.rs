@@ -3,7 +3,7 @@
 //! ```text
 //!  etcd <-> Coordinator (two threads) -> Topology, Lease -> SlotMap -> serve, MOVED, ASK, ...
 //!                ^                            |
-//!                '-- Change <-- Succession <--'   (and the operator's CLUSTER commands)
+//!                '-- Change <-- Succession <--'   (and the Roster, and CLUSTER commands)
 //! ```
 //!
 //! Only the [`Coordinator`] does I/O. Every decision is a function of a [`Topology`] and a time:
@@ -30,8 +30,10 @@ mod change;
 mod coordinator;
 mod describe;
 mod etcd;
+mod in_sync;
 mod lease;
 mod map;
+mod roster;
 mod slot;
 mod succession;
 #[cfg(test)]
@@ -42,8 +44,10 @@ pub use change::{Change, Refusal, SlotState};
 pub use coordinator::{Coordinator, Ticket, View};
 pub use describe::{Endpoint, Naming};
 pub use etcd::{EtcdError, EtcdSettings};
+pub use in_sync::{InSync, Process};
 pub use lease::{Lease, Moment};
 pub use map::{Query, Route, SlotMap};
+pub use roster::{Orders, Report, Roster};
 pub use slot::{SLOTS, SlotSet, key_slot};
 pub use succession::{Standing, Succession};
 pub use topology::{Address, InvalidNodeId, Member, NodeId, Topology};

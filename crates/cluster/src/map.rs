@@ -76,7 +76,7 @@ impl SlotMap {
             primaries.push(id);
             assigned += member.slots.len();
             // A takeover takes milliseconds, which is no reason to stop the other shards.
-            if !topology.is_alive(id) && topology.heirs_of(id).next().is_none() {
+            if !topology.is_alive(id) && !topology.has_successor(id) {
                 failed += member.slots.len();
             }
         }

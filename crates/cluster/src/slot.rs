@@ -2,34 +2,18 @@
 
 use std::ops::RangeInclusive;
 
+use crc::{CRC_16_XMODEM, Crc, Table};
 use serde::{Deserialize, Serialize};
 
 /// The number of hash slots.
 pub const SLOTS: u16 = 16_384;
 
-const STRIDE: usize = 16;
-
-/// `CRC[n][byte]` is the CRC-16/XMODEM of `byte` and `n` zero bytes, so the bytes of a stride are
-/// looked up independently instead of one after another.
-static CRC: [[u16; 256]; STRIDE] = {
-    let mut tables = [[0; 256]; STRIDE];
-    let mut byte = 0;
-    while byte < 256 {
-        let (mut crc, mut bits) = ((byte as u16) << 8, 0);
-        while bits < 8 * STRIDE {
-            crc = if crc & 0x8000 == 0 { crc << 1 } else { crc << 1 ^ 0x1021 };
-            tables[bits / 8][byte] = crc;
-            bits += 1;
-        }
-        byte += 1;
-    }
-    tables
-};
+static CRC: Crc<u16, Table<16>> = Crc::<u16, Table<16>>::new(&CRC_16_XMODEM);
 
 /// The slot of a key: the CRC-16 of its `{tag}` if it has one that is not empty, or of all of it.
 #[inline]
 pub fn key_slot(key: &[u8]) -> u16 {
-    crc16(if may_have_tag(key) { hashed_part(key) } else { key }) % SLOTS
+    CRC.checksum(if may_have_tag(key) { hashed_part(key) } else { key }) % SLOTS
 }
 
 /// Most keys are too short to repay a call of `memchr`.
@@ -52,35 +36,6 @@ fn hashed_part(key: &[u8]) -> &[u8] {
         Some(&rest[..memchr::memchr(b'}', rest)?])
     });
     tag.filter(|tag| !tag.is_empty()).unwrap_or(key)
-}
-
-#[inline(always)]
-fn crc16(mut bytes: &[u8]) -> u16 {
-    let mut crc = 0;
-    while absorb::<STRIDE>(&mut crc, &mut bytes) {}
-    if !bytes.is_empty() {
-        absorb::<8>(&mut crc, &mut bytes);
-        absorb::<4>(&mut crc, &mut bytes);
-        absorb::<2>(&mut crc, &mut bytes);
-        if let [byte] = bytes {
-            crc = crc << 8 ^ CRC[0][usize::from((crc >> 8) as u8 ^ byte)];
-        }
-    }
-    crc
-}
-
-/// Takes the next `N` bytes into `crc`, if there are that many.
-#[inline(always)]
-fn absorb<const N: usize>(crc: &mut u16, bytes: &mut &[u8]) -> bool {
-    let Some((chunk, rest)) = bytes.split_first_chunk::<N>() else { return false };
-    let [high, low] = crc.to_be_bytes();
-    let mut sum =
-        CRC[N - 1][usize::from(chunk[0] ^ high)] ^ CRC[N - 2][usize::from(chunk[1] ^ low)];
-    for at in 2..N {
-        sum ^= CRC[N - 1 - at][usize::from(chunk[at])];
-    }
-    (*crc, *bytes) = (sum, rest);
-    true
 }
 
 /// A set of slots. It is stored as a list of `[first, last]`.
@@ -191,7 +146,7 @@ mod tests {
 
     #[test]
     fn slots_are_those_of_redis() {
-        assert_eq!(crc16(b"123456789"), 0x31c3);
+        assert_eq!(CRC.checksum(b"123456789"), 0x31c3);
         for (key, slot) in [("", 0), ("foo", 12182), ("somekey", 11058), ("foo{hash_tag}", 2515)] {
             assert_eq!(key_slot(key.as_bytes()), slot, "{key}");
         }

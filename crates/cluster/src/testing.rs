@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Address, Change, Moment, NodeId, Topology};
+use crate::{Address, Change, Moment, NodeId, Process, Topology};
 
 pub const A: NodeId = NodeId::from_bytes([0xaa; 20]);
 pub const A1: NodeId = NodeId::from_bytes([0xa1; 20]);
@@ -13,12 +13,18 @@ pub fn at(ms: u64) -> Moment {
     Moment::default() + Duration::from_millis(ms)
 }
 
+/// The run that each node has declared.
+pub fn process(id: NodeId) -> Process {
+    Process::new(id, 7)
+}
+
 /// Live nodes on ports 7000 and up, which have not met.
 pub fn strangers() -> Topology {
     let mut topology = Topology::default();
     for (id, port) in [A, B, A1, A2].into_iter().zip(7000..) {
         Change::Join(Address::new("10.0.0.1", port)).apply(&mut topology, id).unwrap();
         topology.alive.insert(id);
+        topology.edit(id).run = process(id).run;
     }
     topology
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::SlotSet;
+use crate::{InSync, SlotSet};
 
 /// A node's name, written as forty hex digits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -115,7 +115,17 @@ pub(crate) struct Handover {
     pub offset: Option<u64>,
 }
 
+/// How recent the data is that a restarted primary found on its disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Recovered {
+    pub stream: u64,
+    pub offset: u64,
+}
+
 /// What etcd records of one node.
+///
+/// The first release ignores the fields after `handover`, and drops them from a record that it
+/// rewrites. So their absence must be safe, and a node puts back what is missing from its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -138,9 +148,27 @@ pub struct Member {
     pub(crate) founder: Option<NodeId>,
     pub(crate) bid: Option<Bid>,
     pub(crate) handover: Option<Handover>,
+    /// Tells the node's present [`Process`](crate::Process) from its earlier ones.
+    pub(crate) run: u64,
+    /// Whether it has `cluster-replica-no-failover`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) declines: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) in_sync: Option<InSync>,
+    /// Present from when a restarted primary has loaded its data until it has a lease.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) recovered: Option<Recovered>,
+    /// The server outside the cluster that this primary copies, while a cluster is being moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<Address>,
 }
 
 impl Member {
+    /// The replicas whose acknowledgement counts, if it is a primary that waits for any.
+    pub fn in_sync(&self) -> Option<&InSync> {
+        self.in_sync.as_ref()
+    }
+
     /// Whether a manual failover requires it to hold back writes.
     pub fn is_handing_over(&self) -> bool {
         self.handover.is_some()

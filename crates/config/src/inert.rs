@@ -122,7 +122,6 @@ pub(crate) static INERT: &[&[Setting]] = &[
         number("cluster-link-sendbuf-limit", "0"),
         flag("cluster-allow-replica-migration", "yes"),
         number("cluster-migration-barrier", "1"),
-        number("cluster-replica-validity-factor", "10").alias("cluster-slave-validity-factor"),
         number("cluster-slot-migration-handoff-max-lag-bytes", "1048576"),
         number("cluster-slot-migration-write-pause-timeout", "10000"),
     ]),

@@ -334,6 +334,8 @@ settings! {
         cluster_allow_pubsubshard_when_down: bool = "yes", YesNo;
         /// Whether this replica never takes over by itself.
         cluster_replica_no_failover: bool = "no", YesNo, alias("cluster-slave-no-failover");
+        /// For how many node timeouts a replica may have been out of touch and still take over; 0 is any.
+        cluster_replica_validity_factor: u64 = "10", Integer(0, INT), alias("cluster-slave-validity-factor");
         /// The address to give to clients and other nodes.
         cluster_announce_ip: String = "", HostName;
         /// The host name to give to clients.

@@ -29,6 +29,9 @@ pub struct Introduction {
     pub resume: Option<(StreamId, u64)>,
     /// Whether the other server is a replica, which is asked to take over as the primary.
     pub hands_over: bool,
+    /// A word that tells its primary who it is, or empty. It goes as a capability, since every
+    /// server passes over one that it does not know.
+    pub name: String,
 }
 
 /// How the primary will bring the replica up to date.
@@ -69,7 +72,7 @@ pub struct Handshake {
 impl Handshake {
     /// A conversation whose first request is ready to [send](Self::take_output).
     pub fn new(replica: &Introduction) -> Self {
-        let Introduction { user, password, port, ip, resume, hands_over } = replica;
+        let Introduction { user, password, port, ip, resume, hands_over, name } = replica;
         let mut later = VecDeque::new();
         if !password.is_empty() {
             let words = [b"AUTH", user.as_bytes(), password];
@@ -83,6 +86,9 @@ impl Handshake {
             option(&["ip-address", ip]);
         }
         option(&["capa", "eof", "capa", "psync2", "capa", SNAP_CAPABILITY]);
+        if !name.is_empty() {
+            option(&["capa", name]);
+        }
         // Valkey sends its own version of RDB only to a replica that claims to be recent enough.
         option(&["version", "9.0.0"]);
         let [id, offset] = resume

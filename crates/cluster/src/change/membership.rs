@@ -72,7 +72,8 @@ impl Topology {
         let group = self.unused_group();
         let member = self.edit(id);
         let (address, primary, epoch) = (member.address.clone(), member.primary, member.epoch);
-        *member = Member { group, address, primary, epoch, ..Member::default() };
+        let (run, declines) = (member.run, member.declines);
+        *member = Member { group, address, primary, epoch, run, declines, ..Member::default() };
     }
 
     pub(super) fn remove(&mut self, id: NodeId) {
@@ -92,8 +93,18 @@ impl Topology {
         self.redirect_references(me, Some(primary));
         let member = self.edit(me);
         (member.primary, member.bid, member.handover) = (Some(primary), None, None);
+        (member.in_sync, member.source) = (None, None);
         member.migrating.clear();
         member.importing.clear();
+        Ok(())
+    }
+
+    /// A sync erases the data, so a node that serves its own slots can never start one.
+    pub(super) fn follow(&mut self, me: NodeId, source: Option<&Address>) -> Outcome {
+        let is_fresh = |it: &Member| it.source.is_some() || it.slots.is_empty();
+        let is_allowed = |it: &Member| it.primary.is_none() && (source.is_none() || is_fresh(it));
+        self.get(me).filter(|it| is_allowed(it)).ok_or(Refusal::NotFresh)?;
+        self.edit(me).source = source.cloned();
         Ok(())
     }
 

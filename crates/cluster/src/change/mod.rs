@@ -7,8 +7,7 @@ mod slots;
 #[cfg(test)]
 mod tests;
 
-use crate::topology::Bid;
-use crate::{Address, NodeId, Topology};
+use crate::{Address, InSync, NodeId, Topology};
 pub use refusal::Refusal;
 
 /// A change that one node asks for.
@@ -60,6 +59,17 @@ pub enum Change {
         /// How much of its stream the node has.
         offset: u64,
     },
+    /// Records which process the node is, and takes back what an earlier one said.
+    Declare {
+        /// The number of its [`Process`](crate::Process).
+        run: u64,
+        /// Whether it takes over only when it is told to.
+        declines: bool,
+    },
+    /// Records the primary's in-sync set, or that it waits for no replica.
+    Enlist(Option<InSync>),
+    /// Has a primary copy a server outside the cluster, or stop doing so.
+    Follow(Option<Address>),
 }
 
 /// What CLUSTER SETSLOT says of a slot.
@@ -100,16 +110,20 @@ impl Change {
             Self::SetEpoch(epoch) => topology.set_epoch(me, epoch)?,
             Self::BumpEpoch => topology.bump_epoch(me),
             Self::Failover { is_forced } => topology.ask_for_handover(me, is_forced)?,
-            Self::Bid(offset) => {
-                topology.primary_of(me).ok_or(Refusal::Outdated)?;
-                topology.edit(me).bid = Some(offset.map_or(Bid::Abstain, Bid::Offset));
-            }
+            Self::Bid(offset) => topology.bid(me, offset)?,
             Self::WithdrawBid => topology.edit(me).bid = None,
             Self::Offer(offset) => {
                 topology.edit(me).handover.as_mut().ok_or(Refusal::Outdated)?.offset = Some(offset);
             }
             Self::CancelHandover => topology.edit(me).handover = None,
             Self::Promote { from, offset } => topology.promote(me, from, offset)?,
+            Self::Declare { run, declines } => {
+                let member = topology.edit(me);
+                (member.run, member.declines) = (run, declines);
+                (member.bid, member.recovered) = (None, None);
+            }
+            Self::Enlist(ref set) => topology.enlist(me, set.as_ref())?,
+            Self::Follow(ref source) => topology.follow(me, source.as_ref())?,
         }
         Ok(())
     }
@@ -118,7 +132,9 @@ impl Change {
     pub(crate) fn depends_on(&self, topology: &Topology, me: NodeId) -> Option<NodeId> {
         match *self {
             Self::Forget(other) => Some(other),
-            Self::Failover { .. } | Self::Promote { .. } => topology.get(me)?.primary,
+            Self::Failover { .. } | Self::Promote { .. } | Self::Bid(_) => {
+                topology.get(me)?.primary
+            }
             _ => None,
         }
     }

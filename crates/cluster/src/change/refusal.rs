@@ -52,6 +52,10 @@ pub enum Refusal {
     PrimaryDown,
     #[error("The primary holds its lease, and has not handed over")]
     PrimaryAlive,
+    #[error("This node may lack writes that were acknowledged")]
+    NotElected,
+    #[error("Only a primary with no slots can start to follow a server outside the cluster")]
+    NotFresh,
     #[error("The cluster has changed since this was decided")]
     Outdated,
     #[error("This node is not registered in etcd yet")]

@@ -7,16 +7,20 @@ use std::time::Duration;
 
 use tracing::{info, warn};
 
+use super::checkup::Checkup;
 use super::mirror::Mirror;
 use super::watcher::Watcher;
 use super::{Message, Profile, RETRY, Request, Shared, View, lock};
 use crate::etcd::{Condition, Etcd, Operation};
-use crate::{Address, Change, EtcdError, Lease, Moment, NodeId, Refusal, Topology};
+use crate::topology::Recovered;
+use crate::{Address, Change, EtcdError, Lease, Member, Moment, NodeId, Refusal, Topology};
 
 /// How often a lasting failure is logged.
 const REMINDER: Duration = Duration::from_secs(30);
 /// The most messages that are taken between two looks at the lease.
 const MESSAGES_PER_TURN: usize = 256;
+/// How often a replica asks after its primary's lease, in case the watch has died in silence.
+const VIGIL: Duration = Duration::from_secs(2);
 
 pub(super) struct Link {
     pub shared: Arc<Mutex<Shared>>,
@@ -45,6 +49,10 @@ pub(super) struct Keeper {
     requests: VecDeque<Request>,
     /// What stands in the way, and when that was last logged.
     obstacle: Option<(String, Moment)>,
+    /// What the node found on its disk, until etcd has been told.
+    recovered: Option<Recovered>,
+    next_vigil: Moment,
+    checkup: Checkup,
 }
 
 impl Keeper {
@@ -64,6 +72,9 @@ impl Keeper {
             is_retired: false,
             requests: VecDeque::new(),
             obstacle: None,
+            recovered: None,
+            next_vigil: Moment::default(),
+            checkup: Checkup::default(),
         }
     }
 
@@ -93,6 +104,7 @@ impl Keeper {
         match message {
             Message::Stop(done) => return Some(done),
             Message::Request(request) => self.requests.push_back(request),
+            Message::Recovered(recovered) => self.recovered = Some(recovered),
             Message::Profile(profile) if self.profile.as_ref() != Some(&profile) => {
                 self.etcd.timeout = (profile.ttl / 3).min(Duration::from_secs(2));
                 (self.profile, self.is_registered) = (Some(profile), false);
@@ -118,6 +130,9 @@ impl Keeper {
         }
         if self.watcher.is_none() {
             self.reload()?;
+        }
+        // A member that has failed this thread is likely to leave the watch hanging.
+        if self.watcher.as_ref().is_none_or(|watcher| watcher.member != self.etcd.member()) {
             self.watch(profile.ttl)?;
         }
         if !self.holds_record() {
@@ -131,7 +146,7 @@ impl Keeper {
                 reason_to_wait(&self.mirror, self.me, &self.process, self.has_served)
             {
                 self.note_obstacle(reason.into());
-                return Ok(RETRY);
+                return self.post_recovered().map(|()| RETRY);
             }
             self.register(&profile)?;
             return Ok(Duration::ZERO);
@@ -142,7 +157,47 @@ impl Keeper {
         if !self.requests.is_empty() {
             return self.serve_request();
         }
-        Ok(self.lease.map_or(Duration::ZERO, |lease| lease.renewal_due().since(Moment::now())))
+        self.checkup.run_if_due(&self.etcd);
+        self.keep_vigil()?;
+        let due = self.lease.map(|lease| lease.renewal_due().min(self.next_vigil));
+        Ok(due.filter(|_| self.watcher.is_some()).unwrap_or_default().since(Moment::now()))
+    }
+
+    fn keep_vigil(&mut self) -> Result<(), EtcdError> {
+        if Moment::now() < self.next_vigil {
+            return Ok(());
+        }
+        if let Some((primary, _)) = self.mirror.topology.primary_of(self.me)
+            && self.etcd.transact(&[self.mirror.lease_is_current(primary)], &[])?.is_none()
+        {
+            self.watcher = None;
+        }
+        self.next_vigil = Moment::now() + VIGIL;
+        Ok(())
+    }
+
+    /// Edits this node's record, which needs no lease. Returns whether the mirror was current.
+    fn amend(&mut self, edit: impl FnOnce(&mut Member)) -> Result<bool, EtcdError> {
+        let mut topology = Topology::clone(&self.mirror.topology);
+        edit(topology.edit(self.me));
+        let operations = self.mirror.operations(&topology);
+        if operations.is_empty() {
+            return Ok(true);
+        }
+        let revision = self.etcd.transact(&[self.mirror.is_current()], &operations)?;
+        Ok(revision.map(|revision| self.mirror.commit(topology, revision)).is_some())
+    }
+
+    fn post_recovered(&mut self) -> Result<(), EtcdError> {
+        let has_replicas = self.mirror.topology.replicas_of(self.me).next().is_some();
+        let Some(recovered) = self.recovered.filter(|_| has_replicas && !self.has_served) else {
+            return Ok(());
+        };
+        if !self.amend(|member| member.recovered = Some(recovered))? {
+            return self.reload();
+        }
+        self.recovered = None;
+        Ok(())
     }
 
     fn holds_record(&self) -> bool {
@@ -161,7 +216,7 @@ impl Keeper {
 
     fn watch(&mut self, span: Duration) -> Result<(), EtcdError> {
         self.generation += 1;
-        let (prefix, revision) = (self.mirror.prefix.clone(), self.mirror.listed_at);
+        let (prefix, revision) = (self.mirror.prefix.clone(), self.mirror.watched_to);
         let (etcd, messages) = (self.etcd.clone(), self.link.messages.clone());
         let watcher = Watcher::start(etcd, prefix, revision, span, self.generation, messages)
             .map_err(|error| EtcdError::Settings(format!("cannot start a thread: {error}")))?;
@@ -181,17 +236,21 @@ impl Keeper {
         }
         let mut topology = Topology::clone(&self.mirror.topology);
         Change::Join(self.address(profile)).apply(&mut topology, self.me).ok();
+        if !self.has_served {
+            topology.resume_from_disk(self.me);
+        }
         let mut operations = self.mirror.operations(&topology);
-        let changes_records = !operations.is_empty();
+        // A replica's bid may still be on its way, and must not land after this node is back.
+        if operations.is_empty() {
+            operations.push(self.mirror.next_version());
+        }
         let (key, value) = (self.mirror.alive_key(self.me), self.process.clone());
         operations.push(Operation::Put { key, value, lease: id });
         let conditions = [self.mirror.is_current(), self.mirror.lease_is_current(self.me)];
         let Some(revision) = self.etcd.transact(&conditions, &operations)? else {
             return self.reload();
         };
-        if changes_records {
-            self.mirror.commit(topology, revision);
-        }
+        self.mirror.commit(topology, revision);
         self.mirror.set_holder(self.me, Some(self.process.clone()));
         self.lease = Some(Lease { id, sent, ttl });
         (self.is_registered, self.has_served) = (true, true);
@@ -261,7 +320,10 @@ impl Keeper {
                 outcome
             }
             // It may have gone through, and making it twice could do harm.
-            Err(error) => Err(Refusal::Etcd(error.to_string())),
+            Err(error) => {
+                self.checkup.note_failed_change(&error);
+                Err(Refusal::Etcd(error.to_string()))
+            }
         };
         self.publish();
         self.answer(request, outcome);
@@ -304,6 +366,10 @@ impl Keeper {
 
     /// Lets a replica take over at once.
     fn give_up_lease(&mut self) {
+        if self.holds_record() {
+            // The node has stopped serving, so nobody need outwait its reads.
+            _ = self.amend(|member| member.in_sync.iter_mut().for_each(|set| set.grace_ms = 0));
+        }
         if let Some(Err(error)) = self.lease.map(|lease| self.etcd.revoke(lease.id)) {
             info!("The lease is left to run out: {error}");
         }
@@ -322,6 +388,9 @@ fn reason_to_wait(
     }
     // A primary that has restarted may have lost writes that its replicas still have.
     let is_new = !has_served && mirror.holder(me).is_none();
+    if is_new && mirror.topology.can_elect(me) {
+        return Some("it has restarted, and a replica in its in-sync set must take over");
+    }
     (is_new && mirror.topology.heirs_of(me).next().is_some())
         .then_some("it has restarted, and its replicas may be about to take over")
 }

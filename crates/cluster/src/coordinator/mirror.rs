@@ -26,6 +26,8 @@ pub(super) struct Mirror {
     holders: BTreeMap<NodeId, String>,
     /// The revision of the last full read.
     pub listed_at: i64,
+    /// The revision up to which it has seen every change.
+    pub watched_to: i64,
     /// The revision at which `version` was written.
     version: i64,
     /// The revision of this node's last change. The watch may bring older ones after it.
@@ -57,12 +59,13 @@ impl Mirror {
     pub fn load(&mut self, listing: Listing) -> Result<(), EtcdError> {
         let mut fresh = Self { prefix: self.prefix.clone(), ..Self::default() };
         fresh.update(listing.entries)?;
-        *self = Self { listed_at: listing.revision, ..fresh };
+        *self = Self { listed_at: listing.revision, watched_to: listing.revision, ..fresh };
         Ok(())
     }
 
     pub fn update(&mut self, entries: Vec<Entry>) -> Result<(), EtcdError> {
         for Entry { key, value, revision } in entries {
+            self.watched_to = self.watched_to.max(revision);
             let Some(name) = key.strip_prefix(&self.prefix) else { continue };
             let (kind, id) = name.split_once('/').unwrap_or((name, ""));
             let unreadable = |reason: &dyn std::fmt::Display| {
@@ -132,9 +135,14 @@ impl Mirror {
         let mut operations: Vec<_> =
             puts.chain(removed.map(|&id| Operation::Delete(self.record_key(id)))).collect();
         if !operations.is_empty() {
-            operations.push(put(self.version_key(), FORMAT.into()));
+            operations.push(self.next_version());
         }
         operations
+    }
+
+    /// Makes every change fail that was computed before it.
+    pub fn next_version(&self) -> Operation {
+        Operation::Put { key: self.version_key(), value: FORMAT.into(), lease: 0 }
     }
 
     /// Adopts records that this node has written.

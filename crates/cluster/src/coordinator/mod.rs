@@ -5,6 +5,7 @@
 //!   ^------view, answers----'
 //! ```
 
+mod checkup;
 mod keeper;
 mod mirror;
 mod watcher;
@@ -17,6 +18,7 @@ use std::thread;
 use std::time::Duration;
 
 use crate::etcd::{Entry, Etcd};
+use crate::topology::Recovered;
 use crate::{Address, Change, EtcdError, EtcdSettings, Lease, Moment, NodeId, Refusal, Topology};
 use keeper::Keeper;
 
@@ -63,6 +65,7 @@ struct Request {
 enum Message {
     Request(Request),
     Profile(Profile),
+    Recovered(Recovered),
     /// From the watcher of this generation.
     Events(u64, Vec<Entry>),
     Compacted(u64),
@@ -130,6 +133,13 @@ impl Coordinator {
     /// has no IP, the one that reaches etcd is used, unless `bound` is not empty and lacks it.
     pub fn announce(&self, address: Address, bound: Vec<IpAddr>, timeout: Duration) {
         self.send(Message::Profile(Profile::new(address, bound, timeout)));
+    }
+
+    /// Says how recent the data is that the node has loaded, in the terms of a
+    /// [`Standing`](crate::Standing). The replicas of a restarted primary then leave the shard to
+    /// it if they have less.
+    pub fn announce_data(&self, stream: u64, offset: u64) {
+        self.send(Message::Recovered(Recovered { stream, offset }));
     }
 
     /// The latest view. The lease is renewed only while this keeps being called.

@@ -11,6 +11,8 @@ use crate::etcd::{Etcd, WatchEnd};
 /// Dropping it ends the thread, at the next event or when the watch is next reopened.
 pub(super) struct Watcher {
     pub generation: u64,
+    /// The member of etcd that it started at.
+    pub member: String,
     _wanted: Arc<()>,
 }
 
@@ -25,7 +27,7 @@ impl Watcher {
         generation: u64,
         messages: Sender<Message>,
     ) -> io::Result<Self> {
-        let wanted = Arc::new(());
+        let (wanted, member) = (Arc::new(()), etcd.member().to_owned());
         let interest: Weak<()> = Arc::downgrade(&wanted);
         thread::Builder::new().name("etcd-watch".into()).spawn(move || {
             let is_wanted = || interest.strong_count() > 0;
@@ -34,7 +36,8 @@ impl Watcher {
                     events.is_empty()
                         || is_wanted() && messages.send(Message::Events(generation, events)).is_ok()
                 };
-                match etcd.watch(&prefix, &mut revision, span, deliver) {
+                let skipped = etcd.skip_ahead(&prefix, &mut revision);
+                match skipped.and_then(|()| etcd.watch(&prefix, &mut revision, span, deliver)) {
                     Ok(WatchEnd::Compacted) => {
                         messages.send(Message::Compacted(generation)).ok();
                         return;
@@ -47,6 +50,6 @@ impl Watcher {
                 }
             }
         })?;
-        Ok(Self { generation, _wanted: wanted })
+        Ok(Self { generation, member, _wanted: wanted })
     }
 }

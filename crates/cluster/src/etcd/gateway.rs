@@ -3,8 +3,12 @@
 use std::fmt::Display;
 use std::io::{self, Read};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::PrivateKeyDer;
+use rustls::sign::CertifiedKey;
 use serde_json::{Value, json};
 use ureq::Agent;
 use ureq::http::Uri;
@@ -43,6 +47,14 @@ impl Gateway {
             .tls_config(tls_config(settings)?);
         let agent = config.build().new_agent();
         Ok(Self { agent, urls, login: settings.login.clone(), token: None })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.urls[0]
+    }
+
+    pub fn log_out(&mut self) {
+        self.token = None;
     }
 
     pub fn host_and_port(&self) -> Option<String> {
@@ -173,16 +185,26 @@ fn base_url(url: &str) -> Result<String, EtcdError> {
 }
 
 fn tls_config(settings: &EtcdSettings) -> Result<TlsConfig, EtcdError> {
-    let provider = rustls::crypto::aws_lc_rs::default_provider().into();
-    let mut config = TlsConfig::builder().unversioned_rustls_crypto_provider(provider);
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let mut config = TlsConfig::builder().unversioned_rustls_crypto_provider(provider.clone());
     if let Some(path) = &settings.authorities {
         config = config.root_certs(RootCerts::new_with_certs(&certificates(path)?));
     }
     if let Some((chain, key)) = &settings.identity {
-        let key = PrivateKey::from_pem(&read(key)?).map_err(|error| unusable(key, error))?;
-        config = config.client_cert(Some(ClientCert::new_with_certs(&certificates(chain)?, key)));
+        config = config.client_cert(Some(identity(chain, key, &provider)?));
     }
     Ok(config.build())
+}
+
+/// ureq looks at the pair only when it first connects, and panics if it cannot be used.
+fn identity(chain: &Path, key: &Path, provider: &CryptoProvider) -> Result<ClientCert, EtcdError> {
+    let secret = PrivateKey::from_pem(&read(key)?).map_err(|error| unusable(key, error))?;
+    let der = PrivateKeyDer::try_from(secret.der().to_vec()).map_err(|it| unusable(key, it))?;
+    let shown = certificates(chain)?;
+    let ders = shown.iter().map(|certificate| certificate.der().to_vec().into()).collect();
+    CertifiedKey::from_der(ders, der, provider)
+        .map_err(|error| unusable(chain, format_args!("with {}: {error}", key.display())))?;
+    Ok(ClientCert::new_with_certs(&shown, secret))
 }
 
 fn certificates(path: &Path) -> Result<Vec<Certificate<'static>>, EtcdError> {

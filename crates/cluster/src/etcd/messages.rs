@@ -24,6 +24,13 @@ pub(super) fn prefix_range(prefix: &str) -> Value {
     json!({ "key": encode(prefix), "range_end": encode(end) })
 }
 
+/// An operation that counts the keys with a prefix, at a revision or with 0 at the latest.
+pub(super) fn count(prefix: &str, revision: i64) -> Value {
+    let mut range = prefix_range(prefix);
+    (range["count_only"], range["revision"]) = (true.into(), revision.to_string().into());
+    json!({ "request_range": range })
+}
+
 /// A key as it was written or deleted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Entry {
@@ -48,21 +55,33 @@ pub(crate) enum Condition {
     /// The key was last written at this revision, or is absent if that is 0.
     WrittenAt(String, i64),
     NotWrittenAfter(String, i64),
+    /// The same, of every key that has this prefix.
+    NoneWrittenAfter(String, i64),
     Exists(String),
     Holds(String, String),
 }
 
 impl Condition {
+    /// A linearizable read of the condition's key.
+    pub(super) fn read(&self) -> Value {
+        json!({ "request_range": { "key": self.to_json()["key"], "count_only": true } })
+    }
+
     pub(super) fn to_json(&self) -> Value {
         let (key, target, result, field, operand) = match self {
             Self::WrittenAt(key, at) => (key, "MOD", "EQUAL", "mod_revision", at.to_string()),
-            Self::NotWrittenAfter(key, at) => {
+            Self::NotWrittenAfter(key, at) | Self::NoneWrittenAfter(key, at) => {
                 (key, "MOD", "LESS", "mod_revision", (at + 1).to_string())
             }
             Self::Exists(key) => (key, "MOD", "GREATER", "mod_revision", "0".into()),
             Self::Holds(key, value) => (key, "VALUE", "EQUAL", "value", encode(value)),
         };
-        json!({ "key": encode(key), "target": target, "result": result, field: operand })
+        let mut compare =
+            json!({ "key": encode(key), "target": target, "result": result, field: operand });
+        if matches!(self, Self::NoneWrittenAfter(..)) {
+            compare["range_end"] = prefix_range(key)["range_end"].take();
+        }
+        compare
     }
 }
 

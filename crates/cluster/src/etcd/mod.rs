@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use gateway::Gateway;
 pub(crate) use messages::{Condition, Entry, Operation};
-use messages::{number, prefix_range};
+use messages::{count, number, prefix_range};
 
 /// How to reach etcd.
 #[derive(Clone, Default)]
@@ -61,6 +61,12 @@ pub(crate) struct Listing {
     pub entries: Vec<Entry>,
 }
 
+/// What a member says of itself.
+pub(crate) struct Status {
+    pub version: String,
+    pub alarms: Vec<String>,
+}
+
 /// Why a watch ended.
 pub(crate) enum WatchEnd {
     /// It may be opened again where it stopped.
@@ -86,6 +92,18 @@ impl Etcd {
         self.gateway.call(path, &request, self.timeout)
     }
 
+    /// The member that the next call goes to.
+    pub fn member(&self) -> &str {
+        self.gateway.url()
+    }
+
+    pub fn status(&mut self) -> Result<Status, EtcdError> {
+        let answer = self.call("maintenance/status", json!({}))?;
+        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+        let errors = answer["errors"].as_array().into_iter().flatten();
+        Ok(Status { version: text(&answer["version"]), alarms: errors.map(text).collect() })
+    }
+
     /// A linearizable read.
     pub fn list(&mut self, prefix: &str) -> Result<Listing, EtcdError> {
         let answer = self.call("kv/range", prefix_range(prefix))?;
@@ -103,7 +121,9 @@ impl Etcd {
         operations: &[Operation],
     ) -> Result<Option<i64>, EtcdError> {
         let compare: Vec<_> = conditions.iter().map(Condition::to_json).collect();
-        let success: Vec<_> = operations.iter().map(Operation::to_json).collect();
+        let mut success: Vec<_> = operations.iter().map(Operation::to_json).collect();
+        // With no operation, a member answers from its own copy without asking the others.
+        success.extend(conditions.first().filter(|_| operations.is_empty()).map(Condition::read));
         let answer = self.call("kv/txn", json!({ "compare": compare, "success": success }))?;
         Ok((answer["succeeded"] == true).then(|| number(&answer["header"]["revision"])))
     }
@@ -124,6 +144,29 @@ impl Etcd {
         self.call("lease/revoke", json!({ "ID": lease.to_string() })).map(drop)
     }
 
+    /// Advances `revision` to the latest if only other prefixes have changed since, so that a watch
+    /// need not search their history, nor mind that it has been compacted.
+    pub fn skip_ahead(&mut self, prefix: &str, revision: &mut i64) -> Result<(), EtcdError> {
+        let latest = self.transact(&[Condition::WrittenAt(prefix.into(), 0)], &[])?;
+        if latest.is_none_or(|latest| latest <= *revision) {
+            return Ok(());
+        }
+        // A deletion leaves no key to compare, but shows in the count.
+        let unwritten = Condition::NoneWrittenAfter(prefix.into(), *revision).to_json();
+        let counts = [count(prefix, *revision), count(prefix, 0)];
+        let answer = match self.call("kv/txn", json!({ "compare": [unwritten], "success": counts }))
+        {
+            // The watch will say so too.
+            Err(EtcdError::Refused { message, .. }) if message.contains("compacted") => Value::Null,
+            answer => answer?,
+        };
+        let count = |nth: usize| number(&answer["responses"][nth]["response_range"]["count"]);
+        if answer["succeeded"] == true && count(0) == count(1) {
+            *revision = number(&answer["header"]["revision"]);
+        }
+        Ok(())
+    }
+
     /// Gives `deliver` the changes under `prefix` after `revision`, which it advances, for as long
     /// as `deliver` returns `true` and for at most `span`. etcd never splits a revision.
     pub fn watch(
@@ -142,6 +185,8 @@ impl Etcd {
             if number(&result["compact_revision"]) > 0 {
                 return Ok(WatchEnd::Compacted);
             } else if result["canceled"] == true {
+                // etcd 3.4 gives "permission denied" as the reason when a token has expired.
+                self.gateway.log_out();
                 let reason = result["cancel_reason"].as_str();
                 return Err(self.gateway.refused(reason.unwrap_or("the watch was cancelled")));
             }

@@ -1,6 +1,6 @@
 //! The CLUSTER subcommands that change the topology.
 
-use redkite_cluster::{Change, NodeId, SLOTS, SlotSet, SlotState};
+use redkite_cluster::{Address, Change, NodeId, SLOTS, SlotSet, SlotState};
 use redkite_commands::{Args, CommandError, Flag, Outcome, Spec};
 use redkite_engine::Core;
 use redkite_protocol::{Reply, parse_i64};
@@ -27,6 +27,15 @@ pub(crate) const COMMANDS: &[Command] = &[
     change!(
         admin("cluster|replicate", 3, "node-id", "Makes this node a replica of a primary."),
         replicate
+    ),
+    change!(
+        admin(
+            "cluster|follow",
+            4,
+            "<host port | NO ONE>",
+            "Has this primary copy a server outside the cluster, or stop and take writes.",
+        ),
+        follow
     ),
     change!(
         admin(
@@ -187,6 +196,18 @@ fn replicate(core: &Core, mut args: Args<'_>) -> Parsed {
         return Err(error(redkite_cluster::Refusal::NotEmpty));
     }
     Ok(Change::Replicate(primary))
+}
+
+fn follow(core: &Core, mut args: Args<'_>) -> Parsed {
+    let host = args.bytes()?;
+    if host.eq_ignore_ascii_case(b"NO") && args.eat("ONE") {
+        return Ok(Change::Follow(None));
+    }
+    let port = args.integer_in_or(1..=65535, CommandError::new("ERR Invalid master port"))?;
+    if has_own_keys(core) {
+        return Err(error("CLUSTER FOLLOW would erase this node's keys"));
+    }
+    Ok(Change::Follow(Some(Address::new(crate::replication::address(host)?, port as u16))))
 }
 
 fn reset(core: &Core, mut args: Args<'_>) -> Parsed {

@@ -30,7 +30,7 @@ impl Cluster {
             ticket: coordinator.submit(change.clone()),
             change,
             epoch_before: self.map.myself().epoch,
-            was_replica: self.map.myself().primary.is_some(),
+            was_replica: self.primary(core.config()).is_some(),
         };
         if core.may_block() {
             self.pending.push(pending);
@@ -79,6 +79,7 @@ impl Cluster {
 
     fn start_anew(&mut self, core: &Core) -> Result<(), NodeError> {
         self.coordinator = None;
+        (self.failover, self.upkeep) = Default::default();
         // If the file cannot be replaced, the node starts anew under its old id.
         let replaced = self.identity.replace();
         let me = self.identity.id();

@@ -11,6 +11,9 @@ pub(super) struct Gate {
     has_served: bool,
     /// The lease, while it admits writes.
     lease: Option<Lease>,
+    /// When the in-sync replicas will have been silent for so long that they may have a new primary.
+    in_touch_until: Option<Moment>,
+    is_in_touch: bool,
     /// The engine's time at which the gate was last found to be up.
     up_at: Option<i64>,
     /// The lease under which any unacknowledged writes were admitted.
@@ -28,6 +31,8 @@ impl Gate {
             is_covered: is_lone,
             has_served: is_lone,
             lease: None,
+            in_touch_until: None,
+            is_in_touch: true,
             up_at: None,
             admitted_under: None,
             acknowledged: 0,
@@ -50,12 +55,20 @@ impl Gate {
         self.is_lone || self.lease.is_some()
     }
 
+    pub fn is_in_touch(&self) -> bool {
+        self.is_in_touch
+    }
+
     pub fn is_up(&self) -> bool {
-        self.has_lease() && self.is_covered
+        self.has_lease() && self.is_covered && self.is_in_touch
     }
 
     pub fn refusal(&self) -> Option<&'static str> {
-        let reason = if self.has_lease() { "some slots are not served" } else { "it has no lease" };
+        let reason = match (self.has_lease(), self.is_covered) {
+            (false, _) => "it has no lease",
+            (_, false) => "some slots are not served",
+            _ => "its in-sync replicas are silent, and may have another primary",
+        };
         (!self.is_up()).then_some(reason)
     }
 
@@ -74,7 +87,14 @@ impl Gate {
         if let Some(lease) = self.lease.filter(|lease| !lease.admits(now)) {
             self.lease = Some(renewed(lease, coordinator, now)).filter(|lease| lease.admits(now));
         }
+        self.follow_replicas(self.in_touch_until, now);
         self.up_at = self.is_up().then_some(engine_time);
+    }
+
+    pub fn follow_replicas(&mut self, in_touch_until: Option<Moment>, now: Moment) {
+        self.in_touch_until = in_touch_until;
+        self.is_in_touch = in_touch_until.is_none_or(|end| now < end);
+        self.up_at = None;
     }
 
     pub fn follow_lease(&mut self, lease: Option<Lease>, now: Moment) {
@@ -141,6 +161,16 @@ mod tests {
         assert!(gate.was_up_at(10) && !gate.was_up_at(5000));
         gate.check(5000, None, at(5000));
         assert!(!gate.is_up() && !gate.was_up_at(5000));
+    }
+
+    #[test]
+    fn a_node_that_wakes_out_of_touch_serves_nothing_although_it_has_a_lease() {
+        let mut gate = serving();
+        gate.follow_replicas(Some(at(1000)), at(0));
+        gate.check(999, None, at(999));
+        assert!(gate.was_up_at(999));
+        gate.check(1000, None, at(1000));
+        assert!(gate.has_lease() && !gate.is_up());
     }
 
     #[test]

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use redkite_cluster::NodeId;
+use redkite_cluster::{NodeId, SLOTS};
 
 use crate::{NodeError, text_file};
 
 pub(super) struct Identity {
     id: NodeId,
     path: PathBuf,
+    is_part_of_redis_cluster: bool,
     _lock: File,
 }
 
@@ -21,10 +22,22 @@ impl Identity {
     pub fn open(path: PathBuf) -> Result<Self, NodeError> {
         let opened = lock(&path).and_then(|file| {
             let text = io::read_to_string(&file)?;
-            if text.trim().is_empty() { create(&path) } else { Ok((parse(&text)?, file)) }
+            let found = if text.trim().is_empty() { create(&path)? } else { (parse(&text)?, file) };
+            Ok((found, is_part_of_redis_cluster(&text)))
         });
-        let (id, lock) = opened.map_err(|error| failure(&path, &error))?;
-        Ok(Self { id, path, _lock: lock })
+        let ((id, lock), is_part) = opened.map_err(|error| failure(&path, &error))?;
+        Ok(Self { id, path, is_part_of_redis_cluster: is_part, _lock: lock })
+    }
+
+    /// A node of a Redis Cluster that claimed every slot would take in the other nodes' keys.
+    pub fn check_can_own_every_slot(&self) -> Result<(), NodeError> {
+        if !self.is_part_of_redis_cluster {
+            return Ok(());
+        }
+        let reason = "this is one node of a Redis Cluster, which Redkite cannot join. To move the \
+                      cluster, start Redis here again and run `redkite-server move-cluster`. To \
+                      serve every slot from this node alone, delete the file";
+        Err(failure(&self.path, &io::Error::other(reason)))
     }
 
     pub fn id(&self) -> NodeId {
@@ -63,6 +76,18 @@ fn parse(text: &str) -> io::Result<NodeId> {
     let line = lines.find(|line| line.contains("myself"));
     let id = line.and_then(|line| line.split_whitespace().next());
     id.ok_or_else(|| io::Error::other("no line says myself"))?.parse().map_err(io::Error::other)
+}
+
+/// Whether the file is Redis's, and names another node or only some of the slots.
+fn is_part_of_redis_cluster(text: &str) -> bool {
+    let all = format!("0-{}", SLOTS - 1);
+    let mut lines = text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    lines.any(|fields| match &fields[..] {
+        [_id, _address, flags, _, _, _, _, _, slots @ ..] => {
+            !flags.contains("myself") || !(slots.is_empty() || *slots == [&all])
+        }
+        _ => false,
+    })
 }
 
 #[cfg(test)]

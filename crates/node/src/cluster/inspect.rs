@@ -72,6 +72,12 @@ impl Cluster {
             let left = self.gate.lease().map(|lease| lease.remaining(Moment::now()));
             info.field("cluster_lease_remaining_ms", left.unwrap_or_default().as_millis());
         }
+        if let Some(count) = self.upkeep.connected_members {
+            info.field("cluster_in_sync_replicas", count);
+        }
+        if let Some(source) = &self.map.myself().source {
+            info.field("cluster_source", format_args!("{}:{}", source.ip, source.port));
+        }
     }
 
     fn member(&self, text: &[u8]) -> Result<(NodeId, &Member), CommandError> {

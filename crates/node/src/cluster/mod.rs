@@ -5,8 +5,10 @@
 
 mod admin;
 mod changes;
+mod failover;
 mod gate;
 mod identity;
+mod in_sync;
 mod inspect;
 mod relay;
 mod route;
@@ -17,21 +19,24 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{mem, thread};
 
+use rand::rngs::SmallRng;
+use rand::{Rng, SeedableRng};
 use redkite_cluster::{
-    Coordinator, Moment, NodeId, SLOTS, SlotMap, SlotSet, Standing, Succession, Ticket, Topology,
-    key_slot,
+    Coordinator, Moment, NodeId, Process, SLOTS, SlotMap, SlotSet, Topology, key_slot,
 };
 use redkite_commands::CommandError;
 use redkite_engine::Core;
 use redkite_engine::config::{Config, Primary};
-use tracing::{debug, info, warn};
+use tracing::{info, warn};
 
 use crate::worker::Waker;
 use crate::{NodeError, NodeHost};
 pub(crate) use admin::COMMANDS as ADMIN_COMMANDS;
 use changes::Pending;
+use failover::Failover;
 use gate::Gate;
 use identity::Identity;
+use in_sync::Upkeep;
 pub(crate) use inspect::COMMANDS as INSPECT_COMMANDS;
 pub(crate) use relay::COMMANDS as RELAY_COMMANDS;
 use relay::Relay;
@@ -56,9 +61,10 @@ pub(crate) struct Cluster {
     coordinator: Option<Coordinator>,
     /// The map as of the last time that blocked clients and subscribers were brought in line.
     settled: Option<SlotMap>,
-    succession: Succession,
-    /// The step of a failover that etcd has yet to answer.
-    proposal: Option<Ticket>,
+    /// Tells this process from the node's earlier ones.
+    run: u64,
+    failover: Failover,
+    upkeep: Upkeep,
     pending: Vec<Pending>,
     departed: BTreeMap<NodeId, Moment>,
     /// Whether the gate was up at the last tick. A request can bring it down between two.
@@ -78,8 +84,9 @@ impl Cluster {
         let identity = Identity::open(config.dir.join(&config.cluster_config_file))?;
         info!("This is cluster node {}", identity.id());
         let coordinator = settings::coordinator(config, identity.id(), waker)?;
-        if let Some(coordinator) = &coordinator {
-            await_first_lease(coordinator);
+        match &coordinator {
+            Some(coordinator) => await_first_lease(coordinator),
+            None => identity.check_can_own_every_slot()?,
         }
         Ok(Some(Box::new(Self {
             map: first_map(config, identity.id(), coordinator.is_none()),
@@ -88,8 +95,10 @@ impl Cluster {
             identity,
             coordinator,
             settled: None,
-            succession: Succession::default(),
-            proposal: None,
+            // Tools that read JSON numbers as floats keep 53 bits.
+            run: SmallRng::from_os_rng().random_range(1..1 << 53),
+            failover: Failover::default(),
+            upkeep: Upkeep::default(),
             pending: Vec::new(),
             departed: BTreeMap::new(),
             was_up: false,
@@ -136,7 +145,7 @@ impl Cluster {
     }
 
     pub(crate) fn longest_sleep(&self) -> Duration {
-        let is_failing_over = self.succession.is_under_way() || self.holds_writes;
+        let is_failing_over = self.failover.succession.is_under_way() || self.holds_writes;
         if is_failing_over { FAILOVER_POLL } else { Duration::from_millis(100) }
     }
 
@@ -202,22 +211,11 @@ impl Cluster {
     }
 
     fn primary(&self, config: &Config) -> Option<Primary> {
-        let address = &self.map.topology().get(self.map.myself().primary?)?.address;
+        let address = match self.map.myself().primary {
+            Some(primary) => &self.map.topology().get(primary)?.address,
+            None => self.map.myself().source.as_ref()?,
+        };
         Some(Primary { host: address.ip.clone(), port: address.port_for(config.tls_replication) })
-    }
-
-    fn take_part_in_failover(&mut self, standing: Standing, now: Moment) {
-        let Some(coordinator) = &self.coordinator else { return };
-        let step = self.succession.next(self.map.topology(), self.map.me(), standing, now);
-        match self.proposal.as_ref().map(Ticket::poll) {
-            // The view that shows its outcome comes with the next tick.
-            Some(Some(outcome)) => {
-                self.proposal = None;
-                outcome.unwrap_or_else(|refusal| debug!("A step of a failover failed: {refusal}"));
-            }
-            Some(None) => {}
-            None => self.proposal = step.map(|step| coordinator.submit(step)),
-        }
     }
 }
 
@@ -259,9 +257,12 @@ impl NodeHost {
         let outcomes = cluster.take_outcomes();
         let Some(coordinator) = &cluster.coordinator else { return };
         let now = Moment::now();
+        cluster.failover.proposal.take_outcome(now);
+        cluster.upkeep.take_outcome(now);
         let view = coordinator.view(now);
         cluster.gate.follow_lease(view.lease, now);
         cluster.adopt(view.topology, core.config());
+        self.keep_in_sync_set(cluster, core, now);
         cluster.gate.serves_reads = !cluster.gate.is_up() && self.is_data_current(cluster, core);
         cluster.settle(core, now);
         if mem::replace(&mut cluster.was_up, cluster.gate.is_up()) != cluster.gate.is_up() {
@@ -272,6 +273,7 @@ impl NodeHost {
             }
         }
 
+        self.replication.membership.process = Some(Process::new(cluster.map.me(), cluster.run));
         if self.load.is_none() {
             self.follow(core, cluster.primary(core.config()));
         }
@@ -279,11 +281,7 @@ impl NodeHost {
             self.finish_change(cluster, core, pending, outcome);
         }
         cluster.holds_writes = cluster.map.myself().is_handing_over() && cluster.gate.has_lease();
-        let mut standing = Standing::default();
-        standing.offset = self.replication.offset();
-        standing.has_synced = self.replication.has_synced() && !core.status().loading;
-        standing.is_willing = !core.config().cluster_replica_no_failover;
-        cluster.take_part_in_failover(standing, now);
+        self.take_part_in_failover(cluster, core, now);
     }
 
     /// Whether, lease or no lease, nobody has taken over: a replica that had would have hung up.

@@ -16,6 +16,8 @@ const CROSS_SLOT: CommandError =
 const DOWN: CommandError = CommandError::new("CLUSTERDOWN The cluster is down");
 const DOWN_FOR_WRITES: CommandError =
     CommandError::new("CLUSTERDOWN The cluster is down and only accepts read commands");
+const NO_REPLICAS: CommandError =
+    CommandError::new("NOREPLICAS Not enough good replicas to write.");
 const UNSERVED: CommandError = CommandError::new("CLUSTERDOWN Hash slot not served");
 const TRY_AGAIN: CommandError =
     CommandError::new("TRYAGAIN Multiple keys request during rehashing of slot");
@@ -82,10 +84,12 @@ impl Cluster {
 
     fn check_service(&self, core: &Core, has_keys: bool, is_write: bool) -> Outcome {
         let config = core.config();
-        let serves_reads = self.gate.serves_reads || config.cluster_allow_reads_when_down;
+        let is_current = self.gate.serves_reads && self.gate.is_in_touch();
+        let serves_reads = is_current || config.cluster_allow_reads_when_down;
         match (self.gate.is_up(), has_keys) {
             (true, _) => Ok(()),
             _ if !self.gate.has_served() => Err(DOWN),
+            _ if is_write && self.gate.has_lease() && self.gate.is_covered() => Err(NO_REPLICAS),
             (_, false) if config.cluster_allow_pubsubshard_when_down => Ok(()),
             (_, true) if serves_reads && is_write => Err(DOWN_FOR_WRITES),
             (_, true) if serves_reads => Ok(()),

@@ -54,7 +54,6 @@ fn syncs_always(core: &Core) -> bool {
 
 impl Gate {
     /// Says whose acknowledgements count, in place of any `min-replicas-to-ack` replicas.
-    #[allow(dead_code)]
     pub fn set_voters(&mut self, voters: Option<Voters>) {
         self.quorum.voters = voters;
     }

@@ -59,7 +59,7 @@ fn replicaof(host: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut
 }
 
 /// It goes into INFO, logs and the config file, where it must stay one word.
-fn address(bytes: &[u8]) -> Result<String, CommandError> {
+pub(crate) fn address(bytes: &[u8]) -> Result<String, CommandError> {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b".-_:%".contains(byte);
     if !(1..=LONGEST_ADDRESS).contains(&bytes.len()) || !bytes.iter().all(is_plain) {
         return Err(CommandError::new("ERR Invalid host name or address"));
@@ -105,6 +105,7 @@ fn replconf(host: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut 
                 traits.wanted.is_marked |= name.eq_ignore_ascii_case(b"eof");
                 traits.wanted.is_ours |= name == SNAP_CAPABILITY.as_bytes();
                 traits.knows_branches |= name.eq_ignore_ascii_case(b"psync2");
+                traits.process = redkite_cluster::Process::parse(name).or(traits.process);
             }
             // Only Valkey sends it, and reads deadlines of fields from its version 9 on.
             b"VERSION" => {

@@ -69,7 +69,9 @@ impl Replication {
         while let Some(client) = engine.host.replication.departed.pop() {
             engine.disconnect(client);
         }
-        let may_run = engine.host.load.is_none() && !engine.host.is_shut_down;
+        let may_run = engine.host.load.is_none()
+            && !engine.host.is_shut_down
+            && !engine.host.replication.membership.stands_still;
         let Some(mut link) = engine.host.replication.link.take_if(|_| may_run) else {
             return false;
         };
@@ -157,6 +159,7 @@ impl Connection {
             port => port,
         };
         introduction.resume = host.replication.history.resume_request();
+        introduction.name.extend(host.replication.membership.process.map(|it| it.to_string()));
         introduction.hands_over = host.replication.is_handing_over();
 
         let mut limits = core.store.limits;

@@ -13,6 +13,7 @@ mod connection;
 mod failover;
 mod info;
 mod link;
+mod members;
 mod portable;
 mod replicas;
 mod transfer;
@@ -28,7 +29,7 @@ use redkite_replication::{History, Positions, StreamId};
 
 use crate::NodeHost;
 use crate::worker::Waker;
-pub(crate) use commands::COMMANDS;
+pub(crate) use commands::{COMMANDS, address};
 use failover::Failover;
 use link::Link;
 use replicas::Replicas;
@@ -39,6 +40,7 @@ const GETACK: &[u8] = b"*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n";
 pub(crate) struct Replication {
     /// Whether pings are held back, so that the offset stands still while writes do.
     pub(crate) is_quiet: bool,
+    pub(crate) membership: members::Membership,
     history: History,
     positions: Positions,
     replicas: Replicas,
@@ -69,6 +71,7 @@ impl Replication {
     pub(crate) fn new(config: &Config, waker: Waker) -> Self {
         Self {
             is_quiet: false,
+            membership: Default::default(),
             history: History::idle(new_id(), 0),
             positions: Positions::default(),
             replicas: Replicas::default(),

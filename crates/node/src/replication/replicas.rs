@@ -21,6 +21,7 @@ pub(super) struct Traits {
     pub ip: Option<String>,
     pub port: u16,
     pub knows_branches: bool,
+    pub process: Option<redkite_cluster::Process>,
     pub wanted: Wanted,
 }
 

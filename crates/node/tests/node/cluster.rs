@@ -89,3 +89,45 @@ fn a_standalone_node_refuses_cluster_commands() {
         rig.check(command, "-ERR This instance has cluster support disabled");
     }
 }
+
+#[test]
+fn one_node_of_a_redis_cluster_does_not_claim_every_slot() {
+    let line =
+        |id: &str, rest| format!("{} 127.0.0.1:7000@17000,,tls-port=0 {rest}\r\n", id.repeat(40));
+    let myself = |slots| line("a", format!("myself,master - 0 0 1 connected {slots}"));
+    let other = line("b", format!("slave {} 0 0 1 connected", "a".repeat(40)));
+    for (nodes, may_start) in [
+        (myself("0-5460"), false),
+        (myself("0-16383") + &other, false),
+        (myself("0-16383"), true),
+        (myself(""), true),
+    ] {
+        let dir = TempDir::new().unwrap();
+        let text = nodes + "vars currentEpoch 1 lastVoteEpoch 0\n";
+        std::fs::write(dir.path().join("nodes.conf"), &text).unwrap();
+        let settings = [("cluster-enabled", "yes"), ("dir", dir.path().to_str().unwrap())];
+        let refusal = Node::start(config(&settings), Options::default()).err();
+        assert_eq!(refusal.is_none(), may_start, "{text}");
+        assert!(refusal.is_none_or(|error| error.to_string().contains("move-cluster")));
+    }
+}
+
+#[test]
+fn a_pattern_with_a_tag_is_looked_for_in_that_slot_alone() {
+    let mut rig = lone(&TempDir::new().unwrap());
+    for n in 0..2000 {
+        rig.run(&[&format!("SET filler{n} 1")]);
+    }
+    rig.run(&["SET {a}1 1", "SET {b}{a}2 1", "SET {}{a}3 1", "SET {c}4 1"]);
+    for (pattern, key) in [
+        ("{a}*", "{a}1"),
+        ("*{a}2", "{b}{a}2"),
+        ("{}{a}*", "{}{a}3"),
+        ("{?}4", "{c}4"),
+        ("{[c]}*", "{c}4"),
+        (r"'{\c}*'", "{c}4"),
+    ] {
+        rig.check(&format!("KEYS {pattern}"), &format!("*1 ${} {key}", key.len()));
+    }
+    rig.check("SCAN 0 MATCH {a}* COUNT 100", "*2 $1 0 *1 $4 {a}1");
+}
