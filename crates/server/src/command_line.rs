@@ -11,6 +11,8 @@ use redkite_engine::config::{self, Config, Files, Loader};
 use redkite_engine::{REDIS_VERSION, command_reference};
 use redkite_node::NodeHost;
 
+use crate::move_cluster::Move;
+
 const HELP: &str = "\
 A Redis-compatible server.
 
@@ -19,6 +21,8 @@ Usage:
   redkite-server - [--SETTING VALUE...]...        the same, reading it from standard input
   redkite-server check FILE                       verify a snapshot or an append-only log
   redkite-server convert IN OUT                   convert between .snap and .rdb
+  redkite-server move-cluster OLD NEW... [--cut-over] [--SETTING VALUE...]...
+                                                  move a Redis Cluster; nodes are HOST:PORT
   redkite-server commands                         list every command, with its syntax
   redkite-server settings                         list every setting, with its default
   redkite-server --help | --version
@@ -35,6 +39,7 @@ pub enum Invocation {
     Print(String),
     Check(PathBuf),
     Convert { from: PathBuf, to: PathBuf },
+    MoveCluster(Move, Sources),
     Serve(Sources),
 }
 
@@ -54,6 +59,10 @@ impl Invocation {
         Ok(match (first, arguments.get(1..).unwrap_or_default()) {
             (Some("-h" | "--help" | "help"), _) => Self::Print(HELP.into()),
             (Some("-v" | "--version"), _) => Self::Print(version_line()),
+            (Some("move-cluster"), rest) => {
+                let (order, settings) = Move::parse(rest)?;
+                Self::MoveCluster(order, Sources::parse(settings)?)
+            }
             (Some("commands"), []) => Self::Print(command_reference::<NodeHost>()),
             (Some("settings"), []) => Self::Print(config::reference()),
             (Some("check"), [file]) => Self::Check(file.into()),

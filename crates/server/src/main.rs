@@ -10,6 +10,7 @@
 
 mod command_line;
 mod metrics;
+mod move_cluster;
 mod network;
 mod process;
 mod server;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
             Invocation::Print(text) => tools::print(&text),
             Invocation::Check(file) => tools::check(&file),
             Invocation::Convert { from, to } => tools::convert(&from, &to),
+            Invocation::MoveCluster(order, sources) => order.run(sources.load()?),
             Invocation::Serve(sources) => server::serve(&sources),
         });
     match outcome {
