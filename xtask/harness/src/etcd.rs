@@ -6,6 +6,7 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::server::{log_tail, spawn};
@@ -33,16 +34,21 @@ struct Member {
 impl Etcd {
     /// Starts `members` members, and waits until they have a leader.
     pub fn start(members: usize) -> Result<Self> {
-        Self::launch(members, None)
+        Self::start_with(members, &[])
+    }
+
+    /// The same, with further flags for each member.
+    pub fn start_with(members: usize, flags: &[&str]) -> Result<Self> {
+        Self::launch(members, None, flags)
     }
 
     /// Starts one member that speaks only TLS and wants a client's certificate. `certificates` is
     /// a folder that [`make_certificates`](crate::make_certificates) has filled.
     pub fn start_secure(certificates: &Path) -> Result<Self> {
-        Self::launch(1, Some(certificates))
+        Self::launch(1, Some(certificates), &[])
     }
 
-    fn launch(count: usize, certificates: Option<&Path>) -> Result<Self> {
+    fn launch(count: usize, certificates: Option<&Path>, extra: &[&str]) -> Result<Self> {
         let files = |flags: [(&str, &str); 3]| -> Vec<String> {
             let flag = |(flag, file)| {
                 Some(format!("{flag}={}", certificates?.join::<&str>(file).display()))
@@ -76,6 +82,7 @@ impl Etcd {
                 "--bcrypt-cost=4".into(),
             ];
             args.extend_from_slice(&tls);
+            args.extend(extra.iter().map(|&flag| flag.to_owned()));
             let child = spawn(Path::new("etcd"), &args, dir.path())
                 .context("install etcd: Debian's packages are etcd-server and etcd-client")?;
             etcd.members.push(Member { child, args, port, dir });
@@ -127,6 +134,18 @@ impl Etcd {
             leads(candidates[0].1)
         })?;
         Ok(asked)
+    }
+
+    /// The revision of the latest write.
+    pub fn revision(&self) -> Result<i64> {
+        let read: serde_json::Value =
+            serde_json::from_str(&self.control("get - --write-out=json")?)?;
+        read["header"]["revision"].as_i64().context("etcd gave no revision")
+    }
+
+    /// Sends a member a signal.
+    pub fn signal(&self, member: usize, signal: Signal) -> Result<()> {
+        Ok(kill_process(Pid::from_child(&self.members[member].child), signal)?)
     }
 
     /// Ends a member with SIGKILL. Its data stays.

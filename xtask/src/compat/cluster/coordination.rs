@@ -1,15 +1,29 @@
 //! How nodes use etcd: sharing it, logging in to it, and doing without it.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use redkite_harness::cluster::{Cluster, View, wait_for};
 use redkite_harness::{Etcd, Signal, make_certificates};
 use tempfile::TempDir;
 
-use super::data::{SLOT_OF_B, Strings, expect};
+use super::data::{SLOT_OF_B, Strings, await_log, expect};
 use super::proxy::Proxy;
-use super::{SHORT_LEASE, Subject, etcd_of, with_logs};
+use super::{SHORT_LEASE, Subject, etcd_of, first_port, with_logs};
 
 const DOWN: &str = "(error) CLUSTERDOWN ";
+pub const LOGIN: &[&str] = &["--cluster-etcd-user", "kite", "--cluster-etcd-password", "right"];
+
+/// Turns authentication on, with a user for [`LOGIN`] who may touch only the cluster's prefix.
+pub fn allow_login(etcd: &Etcd) -> Result<()> {
+    let lines = [
+        "user add root:unused",
+        "user add kite:right",
+        "role add nodes",
+        "role grant-permission nodes --prefix=true readwrite /redkite/",
+        "user grant-role kite nodes",
+        "auth enable",
+    ];
+    lines.into_iter().try_for_each(|line| etcd.control(line).map(drop))
+}
 
 /// Two clusters keep apart in one etcd, even if one's prefix starts with the other's.
 pub fn shared(subject: &Subject) -> Result<()> {
@@ -32,25 +46,15 @@ pub fn secure(subject: &Subject) -> Result<()> {
     let certificates = TempDir::with_prefix("redkite-")?;
     make_certificates(certificates.path())?;
     let etcd = Etcd::start_secure(certificates.path())?;
-    for line in [
-        "user add root:unused",
-        "user add kite:right",
-        "role add nodes",
-        "role grant-permission nodes --prefix=true readwrite /redkite/",
-        "user grant-role kite nodes",
-        "auth enable",
-    ] {
-        etcd.control(line)?;
-    }
+    allow_login(&etcd)?;
     let file = |name| certificates.path().join(name).display().to_string();
     let settings = [
-        ["--cluster-etcd-user", "kite"],
-        ["--cluster-etcd-password", "right"],
         ["--cluster-etcd-ca-cert-file", &file("ca.crt")],
         ["--cluster-etcd-cert-file", &file("client.crt")],
         ["--cluster-etcd-key-file", &file("client.key")],
     ];
-    let mut cluster = Cluster::new(&subject.program, Some(etcd), settings.as_flattened());
+    let mut cluster =
+        Cluster::new(&subject.program, Some(etcd), &[LOGIN, settings.as_flattened()].concat());
     cluster.create(3, 0)?;
     with_logs(cluster, |cluster| {
         let (admin, view) = (cluster.admin(), View::of(cluster.admin().port)?);
@@ -68,8 +72,13 @@ pub fn secure(subject: &Subject) -> Result<()> {
         strings.verify(admin.port)?;
 
         let stranger = cluster.start_node(&["--cluster-etcd-password", "wrong"])?;
-        await_log(cluster, stranger, "authentication failed")?;
-        expect(stranger, "SET a 1", DOWN)
+        await_log(cluster.node(stranger)?, "authentication failed")?;
+        expect(stranger, "SET a 1", DOWN)?;
+
+        let mismatched = cluster.start_node(&["--cluster-etcd-key-file", &file("server.key")]);
+        let is_explained = mismatched.is_err_and(|error| error.to_string().contains("cannot use"));
+        ensure!(is_explained, "a key that is not the certificate's did not stop the start");
+        Ok(())
     })
 }
 
@@ -81,7 +90,7 @@ pub fn outage(subject: &Subject) -> Result<()> {
         let primary = before.owner(SLOT_OF_B)?;
         etcd_of(cluster)?.kill(0)?;
         wait_for("writes to stop", || expect(primary.port, "SET {b} 1", DOWN))?;
-        await_log(cluster, primary.port, "etcd")?;
+        await_log(cluster.node(primary.port)?, "etcd")?;
         expect(primary.port, "PING", "+PONG")?;
 
         // A node that starts meanwhile waits for etcd too.
@@ -101,7 +110,7 @@ pub fn outage(subject: &Subject) -> Result<()> {
 /// A node that was away while etcd dropped its history still learns what changed.
 pub fn compaction(subject: &Subject) -> Result<()> {
     let etcd = Etcd::start(1)?;
-    let proxy = Proxy::start(&etcd)?;
+    let proxy = Proxy::start(first_port(&etcd)?)?;
     let mut cluster =
         Cluster::new(&subject.program, Some(etcd), &["--cluster-node-timeout", "60000"]);
     let absent = cluster.start_node(&["--cluster-etcd", &proxy.url()])?;
@@ -120,21 +129,11 @@ pub fn compaction(subject: &Subject) -> Result<()> {
             }
         }
         let etcd = etcd_of(cluster)?;
-        let written: serde_json::Value =
-            serde_json::from_str(&etcd.control("put other value --write-out=json")?)?;
-        let revision = written["header"]["revision"].as_i64().context("etcd gave no revision")?;
-        etcd.control(&format!("compaction --physical {revision}"))?;
+        etcd.control("put other value")?;
+        etcd.control(&format!("compaction --physical {}", etcd.revision()?))?;
         cluster.node(absent)?.signal(Signal::CONT)?;
         cluster.settle()?;
         ensure!(View::of(absent)?.owner(8000)?.id == target.id, "the slot did not move");
-        Ok(())
-    })
-}
-
-fn await_log(cluster: &mut Cluster, port: u16, text: &str) -> Result<()> {
-    let node = cluster.node(port)?;
-    wait_for("a line in the log", || {
-        ensure!(node.log_tail().contains(text), "port {port} has not logged {text:?}");
         Ok(())
     })
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use redkite_harness::cluster::{Member, View, wait_for};
-use redkite_harness::{Client, Value};
+use redkite_harness::{Client, Server, Value};
 
 /// The slot of the tag `{b}`, which `redis-cli --cluster create` gives to the first of three.
 pub const SLOT_OF_B: u16 = 3300;
@@ -60,6 +60,13 @@ pub fn converse(port: u16, steps: &[(&str, &str)]) -> Result<Client> {
 /// As [`converse`], with one command.
 pub fn expect(port: u16, command: &str, expected: &str) -> Result<()> {
     converse(port, &[(command, expected)]).map(drop)
+}
+
+pub fn await_log(node: &Server, text: &str) -> Result<()> {
+    wait_for("a line in the log", || {
+        ensure!(node.log_tail().contains(text), "port {} has not logged {text:?}", node.port());
+        Ok(())
+    })
 }
 
 /// Starts to move the slot of `{b}`, and moves `keys`.

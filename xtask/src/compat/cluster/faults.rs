@@ -10,7 +10,7 @@ use redkite_harness::{Etcd, Signal};
 use super::data::{SLOT_OF_B, Strings, expect, finish_migration, open_migration};
 use super::proxy::Proxy;
 use super::writers::{KEYS, REPLY_LIMIT, Writers, under_writes};
-use super::{SHORT_LEASE, Subject, etcd_of, with_logs};
+use super::{SHORT_LEASE, Subject, etcd_of, first_port, with_logs};
 
 /// A primary and its replica.
 struct Shard {
@@ -84,7 +84,7 @@ pub fn pause_primary(subject: &Subject) -> Result<()> {
 /// The primary still reaches its clients and its replica, but not etcd.
 pub fn cut_off_primary(subject: &Subject) -> Result<()> {
     let etcd = Etcd::start(1)?;
-    let proxy = Proxy::start(&etcd)?;
+    let proxy = Proxy::start(first_port(&etcd)?)?;
     let mut cluster = Cluster::new(&subject.program, Some(etcd), SHORT_LEASE);
     cluster.start_node(&["--cluster-etcd", &proxy.url()])?;
     cluster.create(3, 1)?;

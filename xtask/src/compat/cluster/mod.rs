@@ -1,14 +1,23 @@
 //! `compat cluster`: real nodes and a real etcd, under operators, clients and faults.
 
+mod acknowledged;
+mod ailing_etcd;
 mod coordination;
 mod data;
 mod faults;
 mod history;
+mod linearizable;
 mod migration;
+mod moving;
+mod nemesis;
 mod operations;
 mod proxy;
+mod recorder;
+mod redisson;
 mod resharder;
 mod routing;
+mod shard;
+mod staleness;
 mod writers;
 
 use anyhow::{Context, Result};
@@ -22,6 +31,8 @@ use crate::Tally;
 
 /// Short, for the checks that wait for it to pass.
 const SHORT_LEASE: &[&str] = &["--cluster-node-timeout", "3000"];
+const SHORTEST_LEASE: &[&str] = &["--cluster-node-timeout", "2000"];
+const ONE_ACK: &[&str] = &["--min-replicas-to-ack", "1", "--replica-ack-timeout", "2000"];
 
 struct Check {
     name: &'static str,
@@ -58,6 +69,22 @@ const CHECKS: &[Check] = &[
     Check::new("etcd-secure", coordination::secure).ours(),
     Check::new("etcd-outage", coordination::outage).ours(),
     Check::new("etcd-compaction", coordination::compaction).ours(),
+    Check::new("etcd-no-quorum", ailing_etcd::no_quorum).quick().ours(),
+    Check::new("etcd-hung-member", ailing_etcd::hung_member).ours(),
+    Check::new("etcd-no-space", ailing_etcd::no_space).ours(),
+    Check::new("etcd-expired-token", ailing_etcd::expired_token).ours(),
+    Check::new("etcd-busy-neighbour", ailing_etcd::busy_neighbour).ours(),
+    Check::new("stale-out-of-touch", staleness::out_of_touch).ours(),
+    Check::new("stale-more-on-disk", staleness::more_on_disk).ours(),
+    Check::new("ack-stopped-replica", acknowledged::stopped_replica).quick().ours(),
+    Check::new("ack-waits-for-member", acknowledged::waits_for_the_member).ours(),
+    Check::new("ack-set-shrinks", acknowledged::set_shrinks).ours(),
+    Check::new("ack-no-stale-read", acknowledged::no_stale_read).ours(),
+    Check::new("history-short", linearizable::briefly).quick().ours(),
+    Check::new("history-finds-loss", linearizable::not_without_acks).quick().ours(),
+    Check::new("move-from-redis", moving::from_redis).ours(),
+    Check::new("move-from-valkey", moving::from_valkey).quick().ours(),
+    Check::new("move-refusals", moving::refusals).ours(),
     Check::new("fault-kill", faults::kill_primary).quick(),
     Check::new("fault-restart", faults::restart_primary).ours(),
     Check::new("fault-pause", faults::pause_primary),
@@ -69,6 +96,8 @@ const CHECKS: &[Check] = &[
 
 pub fn run(subject: &Subject, mut args: Arguments) -> Result<()> {
     let only_quick = args.contains("--quick");
+    let faults = args.opt_value_from_str("--faults")?;
+    let seed = args.opt_value_from_str("--seed")?.unwrap_or(1);
     let prefixes = crate::operands(args)?;
     let is_named = |name: &str| {
         prefixes.is_empty() || prefixes.iter().any(|prefix| name.starts_with(prefix.as_str()))
@@ -78,6 +107,13 @@ pub fn run(subject: &Subject, mut args: Arguments) -> Result<()> {
         if (check.is_quick || !only_quick) && (check.suits_peers || subject.is_ours()) {
             tally.add(check.name, (check.run)(subject));
         }
+    }
+    if !only_quick && subject.is_ours() && is_named("history-long") {
+        tally.add("history-long", linearizable::at_length(subject, faults.unwrap_or(200), seed));
+    }
+    if !only_quick && subject.is_ours() && is_named("redisson-lock") {
+        let outcome = redisson::lock_is_exclusive(subject, faults.unwrap_or(50), seed);
+        tally.add("redisson-lock", outcome);
     }
     if !only_quick && is_named("clients") {
         let deployment = Arguments::from_vec(vec!["cluster".into()]);
@@ -107,4 +143,8 @@ fn with_logs(mut cluster: Cluster, check: impl FnOnce(&mut Cluster) -> Result<()
 
 fn etcd_of(cluster: &mut Cluster) -> Result<&mut Etcd> {
     cluster.etcd.as_mut().context("this cluster has no etcd")
+}
+
+fn first_port(etcd: &Etcd) -> Result<u16> {
+    etcd.ports().next().context("etcd has no member")
 }

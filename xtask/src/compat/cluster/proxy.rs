@@ -1,40 +1,53 @@
-//! A loopback proxy in front of etcd, for cutting one node off from it.
+//! A loopback proxy, for cutting a node off from etcd or from another node.
 
 use std::io::{self, Read, Write};
-use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::net::{IpAddr, Ipv4Addr, Shutdown, TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
-use anyhow::{Context, Result};
-use redkite_harness::Etcd;
+use anyhow::Result;
 
-/// Forwards to etcd's first member until it is dropped.
+/// Forwards to a port until it is dropped.
 pub struct Proxy {
     port: u16,
     shared: Arc<Shared>,
 }
 
 #[derive(Default)]
-struct Shared {
-    is_cut: AtomicBool,
-    is_dropped: AtomicBool,
-    sockets: Mutex<Vec<TcpStream>>,
+struct Shared(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    upstream: u16,
+    /// The addresses whose connections lose their bytes.
+    cut: Vec<IpAddr>,
+    is_dropped: bool,
+    connections: Vec<(IpAddr, Arc<[TcpStream; 2]>)>,
+    /// What has been sent upstream, while that is being recorded.
+    recording: Option<Vec<u8>>,
 }
 
 impl Proxy {
-    pub fn start(etcd: &Etcd) -> Result<Self> {
-        let upstream = etcd.ports().next().context("etcd has no member")?;
+    pub fn start(upstream: u16) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let proxy = Self { port: listener.local_addr()?.port(), shared: Arc::default() };
+        proxy.aim(upstream);
         let shared = proxy.shared.clone();
         thread::spawn(move || {
-            for near in listener.incoming().take_while(|_| !shared.is_dropped.load(SeqCst)) {
+            for near in listener.incoming().take_while(|_| !shared.lock().is_dropped) {
                 // The node sees a failure here as a closed connection.
-                _ = near.and_then(|near| shared.join(near, upstream));
+                _ = near.and_then(|near| shared.join(near));
             }
         });
         Ok(proxy)
+    }
+
+    pub fn aim(&self, upstream: u16) {
+        self.shared.lock().upstream = upstream;
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
     }
 
     pub fn url(&self) -> String {
@@ -43,25 +56,42 @@ impl Proxy {
 
     /// Drops every byte from now on, and closes nothing, as a broken network does.
     pub fn cut(&self) {
-        self.shared.is_cut.store(true, SeqCst);
+        self.cut_from(Ipv4Addr::LOCALHOST);
+    }
+
+    /// The same, for the connections that come from another loopback address.
+    pub fn cut_from(&self, source: Ipv4Addr) {
+        self.shared.lock().cut.push(source.into());
     }
 
     /// Forwards again. The connections that lost bytes are closed.
     pub fn mend(&self) {
-        self.hang_up();
-        self.shared.is_cut.store(false, SeqCst);
+        let state = &mut *self.shared.lock();
+        close(state.connections.extract_if(.., |(source, _)| state.cut.contains(source)));
+        state.cut.clear();
     }
 
     /// Closes the open connections.
     pub fn hang_up(&self) {
-        let mut sockets = self.shared.sockets.lock().unwrap_or_else(PoisonError::into_inner);
-        sockets.drain(..).for_each(|socket| _ = socket.shutdown(Shutdown::Both));
+        close(self.shared.lock().connections.drain(..));
+    }
+
+    /// What has been sent upstream since the last call. The first call starts the recording.
+    pub fn take_recording(&self) -> String {
+        let bytes = self.shared.lock().recording.replace(Vec::new());
+        String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
+    }
+}
+
+fn close(connections: impl Iterator<Item = (IpAddr, Arc<[TcpStream; 2]>)>) {
+    for (_, ends) in connections {
+        ends.iter().for_each(|end| _ = end.shutdown(Shutdown::Both));
     }
 }
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        self.shared.is_dropped.store(true, SeqCst);
+        self.shared.lock().is_dropped = true;
         self.hang_up();
         // Wakes the listener, so that it ends.
         _ = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port));
@@ -69,24 +99,42 @@ impl Drop for Proxy {
 }
 
 impl Shared {
-    fn join(self: &Arc<Self>, near: TcpStream, upstream: u16) -> io::Result<()> {
-        let far = TcpStream::connect((Ipv4Addr::LOCALHOST, upstream))?;
-        for (from, to) in [(&near, &far), (&far, &near)] {
-            let (shared, from, to) = (self.clone(), from.try_clone()?, to.try_clone()?);
-            to.set_nodelay(true)?;
-            thread::spawn(move || shared.forward(from, to));
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn join(self: &Arc<Self>, near: TcpStream) -> io::Result<()> {
+        let (source, upstream) = (near.peer_addr()?.ip(), self.lock().upstream);
+        let ends = Arc::new([near, TcpStream::connect((Ipv4Addr::LOCALHOST, upstream))?]);
+        ends.iter().try_for_each(|end| end.set_nodelay(true))?;
+        let mut state = self.lock();
+        // Both threads of such a connection have ended.
+        state.connections.retain(|(_, ends)| Arc::strong_count(ends) > 1);
+        state.connections.push((source, ends.clone()));
+        for from in 0..2 {
+            let (shared, ends) = (self.clone(), ends.clone());
+            thread::spawn(move || shared.forward(source, &ends[from], &ends[1 - from], from == 0));
         }
-        self.sockets.lock().unwrap_or_else(PoisonError::into_inner).extend([near, far]);
         Ok(())
     }
 
-    fn forward(&self, mut from: TcpStream, mut to: TcpStream) -> io::Result<()> {
+    fn forward(
+        &self,
+        source: IpAddr,
+        mut from: &TcpStream,
+        mut to: &TcpStream,
+        is_upstream: bool,
+    ) -> io::Result<()> {
         let mut buffer = [0; 16 << 10];
+        let is_cut = || self.lock().cut.contains(&source);
         while let Ok(len @ 1..) = from.read(&mut buffer) {
-            if !self.is_cut.load(SeqCst) {
+            if let Some(recording) = self.lock().recording.as_mut().filter(|_| is_upstream) {
+                recording.extend_from_slice(&buffer[..len]);
+            }
+            if !is_cut() {
                 to.write_all(&buffer[..len])?;
             }
         }
-        if self.is_cut.load(SeqCst) { Ok(()) } else { to.shutdown(Shutdown::Write) }
+        if is_cut() { Ok(()) } else { to.shutdown(Shutdown::Write) }
     }
 }
