@@ -44,6 +44,7 @@ mod sorted_set;
 mod stream;
 mod string;
 mod throttle;
+mod vector_set;
 
 use redkite_protocol::Reply;
 pub use redkite_protocol::glob;
@@ -90,5 +91,6 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "hyperloglog", commands: hyperloglog::COMMANDS },
     Family { group: "json", commands: json::COMMANDS },
     Family { group: "bf", commands: bloom::COMMANDS },
+    Family { group: "vector-set", commands: vector_set::COMMANDS },
     Family { group: "throttle", commands: throttle::COMMANDS },
 ];

@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
-use redkite_pages::Arc;
+use redkite_pages::{Arc, Leaf};
 
 use crate::names;
 use crate::node::{Node, NodeRef, Paged};
 use crate::packed::{self, Cursor, HEADER, MAX_BODY, NULL, Name, Shape, Token};
 use crate::positions::Positions;
 use crate::run::{Linked, Run};
-use crate::tree::Leaf;
 
 impl Node {
     /// Changes the value that `positions` lead to.

@@ -36,7 +36,6 @@ mod positions;
 mod precision;
 mod print;
 mod run;
-mod tree;
 mod value;
 
 pub use document::Document;

@@ -2,14 +2,13 @@
 
 use std::slice;
 
-use redkite_pages::{Arc, allocated};
+use redkite_pages::{Arc, Leaf, Sequence, allocated};
 
 use crate::names;
 use crate::packed::{self, Cursor, LINK, MAX_BODY, NULL, Name, Shape, Token};
 use crate::positions::Positions;
 use crate::precision::Precision;
 use crate::run::{Linked, Run};
-use crate::tree::{Leaf, Tree};
 
 #[derive(Clone)]
 pub(crate) enum Node {
@@ -21,7 +20,7 @@ pub(crate) enum Node {
 /// A container that is too large to pack.
 #[derive(Clone)]
 pub(crate) struct Paged {
-    pub runs: Tree<Run<Node>>,
+    pub runs: Sequence<Run<Node>>,
     /// Only an object has these.
     pub positions: Option<Positions>,
 }
@@ -86,7 +85,7 @@ impl Paged {
             run.cursor().enumerate().for_each(|(at, (name, _))| positions.insert(name.text(), at));
             positions
         });
-        Self { runs: Tree::new(run), positions }
+        Self { runs: Sequence::new(run), positions }
     }
 
     pub fn shape(&self) -> Shape {
@@ -220,7 +219,7 @@ impl<'a> NodeRef<'a> {
 pub(crate) struct Entries<'a> {
     cursor: Cursor<'a>,
     links: slice::Iter<'a, Node>,
-    later: Option<&'a Tree<Run<Node>>>,
+    later: Option<&'a Sequence<Run<Node>>>,
     /// Where the next run starts.
     next_index: usize,
 }

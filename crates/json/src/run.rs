@@ -4,10 +4,9 @@
 
 use std::ops::Range;
 
-use redkite_pages::allocated;
+use redkite_pages::{Leaf, allocated};
 
 use crate::packed::{Cursor, LINK, Name, Shape};
-use crate::tree::Leaf;
 
 /// The weight past which a run is split.
 const MAX_WEIGHT: usize = 8192;

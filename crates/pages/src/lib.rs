@@ -21,6 +21,7 @@ mod block;
 mod paged_vec;
 mod prefetch;
 mod release;
+mod sequence;
 mod size_class;
 mod structure;
 
@@ -28,6 +29,7 @@ pub use block::Block;
 pub use paged_vec::PagedVec;
 pub use prefetch::prefetch;
 pub use release::{IntoPages, Page};
+pub use sequence::{Leaf, Sequence};
 pub use size_class::{MAX_SLAB_BLOCK, SIZE_CLASSES, SLAB_BYTES, allocated, roomy, size_class};
 pub use structure::Structure;
 /// Says whether the allocation at an address lies where the allocator would rather it did not.

@@ -61,6 +61,7 @@ fn insert(
         document.splice(array, at..at, &values).map_err(refusal)?;
         Ok(Some(len + values.len()))
     })?;
+    let edited = if index.is_some() { edited.first_if_legacy() } else { edited };
     edited.reply(out, NO_ARRAY, Reply::count)
 }
 
@@ -103,7 +104,7 @@ fn arrpop(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         return Ok(());
     }
     let mut outcome = Ok(());
-    edited.reply(out, NO_ARRAY, |out, popped| {
+    edited.first_if_legacy().reply(out, NO_ARRAY, |out, popped| {
         outcome = outcome.clone().and_then(|()| format.reply(out, popped.root()));
     })?;
     outcome
@@ -130,5 +131,5 @@ fn arrtrim(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         document.splice(array, 0..start, &[]).map_err(refusal)?;
         Ok(Some(end - start))
     })?;
-    edited.reply(out, NO_ARRAY, Reply::count)
+    edited.first_if_legacy().reply(out, NO_ARRAY, Reply::count)
 }

@@ -74,8 +74,8 @@ fn type_name(value: Value<'_>) -> &'static str {
     match value.view() {
         View::Null => "null",
         View::Bool(_) => "boolean",
-        View::Int(_) => "integer",
-        View::UInt(_) | View::Float(_) => "number",
+        View::Int(_) | View::UInt(_) => "integer",
+        View::Float(_) => "number",
         View::String(_) => "string",
         View::Array(_) => "array",
         View::Object(_) => "object",

@@ -136,6 +136,14 @@ pub(super) fn each<T>(
 }
 
 impl<T> Edited<T> {
+    /// Makes a legacy path's reply its first result.
+    pub fn first_if_legacy(mut self) -> Self {
+        if self.is_legacy {
+            self.results.reverse();
+        }
+        self
+    }
+
     /// Replies with each result, or for a legacy path with the last one, or else `if_none`.
     pub fn reply(
         self,

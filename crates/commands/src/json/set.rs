@@ -185,7 +185,7 @@ fn mset(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     if !args.len().is_multiple_of(3) {
         return Err(CommandError::arity("json.mset"));
     }
-    // As in Redis, each is judged against the documents as they were before the command.
+    // Each is first tried on its document as that is now, so that an error leaves all unchanged.
     let mut writes = Vec::with_capacity(args.len() / 3);
     while !args.is_empty() {
         let ((key, path), text) = (access::key_and_path(&mut args)?, args.bytes()?);
@@ -194,14 +194,11 @@ fn mset(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
             require_root(path)?;
         }
         let (parsed, value) = (access::path(path)?, access::value(text, refusal));
-        let has_place = match old.filter(|_| !parsed.is_root()) {
-            Some(old) => {
-                plan(old, &parsed, Mode::Set)?;
-                put(&mut old.clone(), &parsed, value.clone()?, Mode::Set, db.longest_string())?
-            }
-            None => true,
-        };
-        writes.extend(has_place.then_some(((key, path), value?)));
+        if let Some(old) = old.filter(|_| !parsed.is_root()) {
+            plan(old, &parsed, Mode::Set)?;
+            put(&mut old.clone(), &parsed, value.clone()?, Mode::Set, db.longest_string())?;
+        }
+        writes.push(((key, path), value?));
     }
     for (target, value) in writes {
         // An earlier write may have taken its place away, and then it is passed over.

@@ -11,6 +11,7 @@ static CODECS: &[Codec] = &[
     bloom::CODEC,
     super::json::CBOR_CODEC,
     super::json::CODEC,
+    super::vector_set::CODEC,
     // One entry a line.
 ];
 

@@ -14,6 +14,7 @@ mod stream;
 mod stream_node;
 mod string;
 pub(crate) mod tag;
+mod vector_set;
 
 use redkite_keyspace::{Extension, FrozenValue, Limits, Str, StrRef, Value, ValueRef};
 

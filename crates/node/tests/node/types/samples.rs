@@ -58,6 +58,13 @@ pub const SAMPLES: &[Sample] = &[
         read: &["JSON.GET k"],
     },
     Sample {
+        type_name: "vectorset",
+        create: &[],
+        grow: "VADD k VALUES 3 {} 500 -70 element-{} EF 20 NOQUANT",
+        edit: "VADD k VALUES 3 1000.5 500 -70 another EF 20 NOQUANT",
+        read: &["VRANGE k - +", "VSIM k ELE element-1000 WITHSCORES TRUTH"],
+    },
+    Sample {
         type_name: "stream",
         create: &[],
         grow: "XADD k {}-0 field a-fairly-long-value-of-an-entry-with-the-number-{}",

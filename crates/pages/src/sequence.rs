@@ -5,12 +5,17 @@
 
 use std::mem;
 
-use redkite_pages::{Arc, allocated};
+use crate::{Arc, allocated};
 
 const FAN_OUT: usize = 32;
 
-/// A stretch of the sequence.
-pub(crate) trait Leaf: Clone {
+/// The most items in a leaf that is a plain vector.
+const LEAF_LEN: usize = 256;
+
+/// A stretch of a [`Sequence`].
+#[expect(clippy::len_without_is_empty, reason = "a sequence only adds lengths up")]
+pub trait Leaf: Clone {
+    /// The number of entries.
     fn len(&self) -> usize;
     /// The memory that the leaf owns.
     fn heap_bytes(&self) -> usize;
@@ -18,43 +23,65 @@ pub(crate) trait Leaf: Clone {
     fn split(&mut self, is_growing: bool) -> Option<Self>;
     /// Whether this leaf and `next` are small enough to be joined.
     fn has_room_for(&self, next: &Self) -> bool;
+    /// Takes on the entries of `next`.
     fn append(&mut self, next: &Self);
 }
 
-#[derive(Clone)]
-pub(crate) struct Tree<L> {
+/// Entries in order, found, inserted and removed by position in logarithmic time. A clone shares
+/// all of it.
+///
+/// ```
+/// let mut sorted = redkite_pages::Sequence::new(Vec::new());
+/// for number in (0..1000).rev() {
+///     sorted.insert(sorted.partition_point(|&held| held < number), number);
+/// }
+/// let frozen = sorted.clone();
+/// assert_eq!(sorted.remove(7), 7);
+/// assert_eq!((sorted.get(7), frozen.get(7)), (Some(&8), Some(&7)));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Sequence<L> {
     len: usize,
     bytes: usize,
     kind: Kind<L>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 enum Kind<L> {
     Leaf(Arc<L>),
-    Branch(Arc<Vec<Tree<L>>>),
+    Branch(Arc<Vec<Sequence<L>>>),
 }
 
-impl<L: Leaf> Tree<L> {
+impl<L: Leaf> Sequence<L> {
+    /// A sequence of the entries in `leaf`, which may be empty or overfull.
     pub fn new(leaf: L) -> Self {
-        let mut tree = Self::of(Kind::Leaf(Arc::new(leaf)));
-        tree.settle_root(true);
-        tree
+        let mut node = Self::of(Kind::Leaf(Arc::new(leaf)));
+        node.settle_root(true);
+        node
     }
 
     fn of(kind: Kind<L>) -> Self {
-        let mut tree = Self { len: 0, bytes: 0, kind };
-        tree.recount();
-        tree
+        let mut node = Self { len: 0, bytes: 0, kind };
+        node.recount();
+        node
     }
 
+    /// The number of entries.
     pub fn len(&self) -> usize {
         self.len
     }
 
+    /// Whether it has no entries.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The memory that it owns, that of its leaves included.
     pub fn heap_bytes(&self) -> usize {
         self.bytes
     }
 
+    /// Its leaf, if it has only one.
     pub fn as_leaf(&self) -> Option<&L> {
         match &self.kind {
             Kind::Leaf(leaf) => Some(leaf),
@@ -64,26 +91,26 @@ impl<L: Leaf> Tree<L> {
 
     /// The leaf that holds entry `index`, and the entry's place in it.
     pub fn find(&self, mut index: usize) -> (&L, usize) {
-        let mut tree = self;
+        let mut node = self;
         loop {
-            match &tree.kind {
+            match &node.kind {
                 Kind::Leaf(leaf) => return (leaf, index),
-                Kind::Branch(children) => tree = &children[Self::child(children, &mut index)],
+                Kind::Branch(children) => node = &children[Self::child(children, &mut index)],
             }
         }
     }
 
     /// For a sorted sequence: the last leaf that `starts_before` holds for, or else the first,
     /// and the index of its first entry.
-    pub fn search(&self, starts_before: impl Fn(&L) -> bool) -> (&L, usize) {
-        let (mut tree, mut start) = (self, 0);
+    fn search(&self, starts_before: impl Fn(&L) -> bool) -> (&L, usize) {
+        let (mut node, mut start) = (self, 0);
         loop {
-            match &tree.kind {
+            match &node.kind {
                 Kind::Leaf(leaf) => return (leaf, start),
                 Kind::Branch(children) => {
                     let at = children[1..].partition_point(|child| starts_before(child.find(0).0));
                     start += children[..at].iter().map(Self::len).sum::<usize>();
-                    tree = &children[at];
+                    node = &children[at];
                 }
             }
         }
@@ -201,5 +228,92 @@ impl<L: Leaf> Tree<L> {
                 children.iter().fold((0, own), |sum, next| (sum.0 + next.len, sum.1 + next.bytes))
             }
         };
+    }
+}
+
+impl<T: Copy> Sequence<Vec<T>> {
+    /// The item at `index`.
+    pub fn get(&self, index: usize) -> Option<&T> {
+        let (leaf, at) = self.find(index);
+        leaf.get(at)
+    }
+
+    /// For a sorted sequence: how many items `is_before` holds for.
+    pub fn partition_point(&self, is_before: impl Fn(&T) -> bool) -> usize {
+        let (leaf, start) = self.search(|leaf| is_before(&leaf[0]));
+        start + leaf.partition_point(is_before)
+    }
+
+    /// Inserts `item` at `index`.
+    ///
+    /// # Panics
+    /// If that is past the end.
+    pub fn insert(&mut self, index: usize, item: T) {
+        self.edit(index, |leaf, at| {
+            if leaf.len() == leaf.capacity() {
+                leaf.reserve_exact(4 + leaf.len() / 8);
+            }
+            leaf.insert(at, item);
+        });
+    }
+
+    /// Removes the item at `index`.
+    ///
+    /// # Panics
+    /// If there is none.
+    pub fn remove(&mut self, index: usize) -> T {
+        self.edit(index, Vec::remove)
+    }
+}
+
+impl<T: Copy> Leaf for Vec<T> {
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    fn heap_bytes(&self) -> usize {
+        allocated(self.capacity() * size_of::<T>())
+    }
+
+    fn split(&mut self, _: bool) -> Option<Self> {
+        let tail = (self.len() > LEAF_LEN).then(|| self.split_off(LEAF_LEN / 2))?;
+        self.shrink_to_fit();
+        Some(tail)
+    }
+
+    fn has_room_for(&self, next: &Self) -> bool {
+        self.len() + next.len() <= LEAF_LEN / 2
+    }
+
+    fn append(&mut self, next: &Self) {
+        self.extend_from_slice(next);
+    }
+}
+
+#[test]
+fn matches_a_vector_and_never_changes_a_clone() {
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+    let mut rng = SmallRng::seed_from_u64(3);
+    let mut model: Vec<u32> = (0..9000).collect();
+    let (mut sequence, mut frozen) = (Sequence::new(model.clone()), Vec::new());
+    for step in 0.. {
+        if step % 4000 == 0 || model.is_empty() {
+            frozen.push((sequence.clone(), model.clone()));
+        }
+        if model.is_empty() {
+            break;
+        }
+        let index = rng.random_range(0..model.len());
+        if rng.random_bool(if step < 6000 { 0.9 } else { 0.1 }) {
+            sequence.insert(index, step);
+            model.insert(index, step);
+        } else {
+            assert_eq!(sequence.remove(index), model.remove(index));
+        }
+    }
+    assert!(sequence.as_leaf().is_some());
+    for (sequence, model) in frozen {
+        assert_eq!(sequence.len(), model.len());
+        assert!((0..=model.len()).all(|index| sequence.get(index) == model.get(index)));
     }
 }

@@ -1,0 +1,166 @@
+//! Best-first search in one layer of a graph.
+
+use std::cell::Cell;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use redkite_pages::prefetch;
+
+use super::links::Links;
+use super::points::{Points, Slot};
+use crate::space::Point;
+
+/// How much of each neighbour is asked for before any is measured, and how much of the next one
+/// while another is measured, in cache lines. The processor's own prefetcher does the rest.
+const LINES_EARLY: usize = 2;
+const LINES_NEXT: usize = 16;
+
+/// A slot and its distance, in one word that sorts by distance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Candidate(u64);
+
+impl Candidate {
+    #[inline]
+    pub fn new(distance: f64, slot: Slot) -> Self {
+        let bits = (distance as f32).to_bits();
+        let ordered = bits ^ ((bits as i32 >> 31) as u32 | 1 << 31);
+        Self(u64::from(ordered) << 32 | u64::from(slot))
+    }
+
+    pub fn distance(self) -> f32 {
+        let ordered = (self.0 >> 32) as u32;
+        f32::from_bits(ordered ^ ((!ordered as i32 >> 31) as u32 | 1 << 31))
+    }
+
+    pub fn slot(self) -> Slot {
+        self.0 as Slot
+    }
+}
+
+/// A bit for each slot. It is cleared by its list of slots, and kept for the thread's next walk.
+#[derive(Default)]
+struct Visited {
+    bits: Vec<u64>,
+    slots: Vec<Slot>,
+}
+
+thread_local!(static SPARE: Cell<Visited> = Cell::default());
+
+impl Visited {
+    fn with_room_for(slots: usize) -> Self {
+        let mut visited = SPARE.take();
+        visited.bits.resize(visited.bits.len().max(slots.div_ceil(64)), 0);
+        visited
+    }
+
+    #[inline]
+    fn insert(&mut self, slot: Slot) -> bool {
+        let (word, bit) = (&mut self.bits[slot as usize / 64], 1 << (slot % 64));
+        let is_new = *word & bit == 0;
+        if is_new {
+            *word |= bit;
+            self.slots.push(slot);
+        }
+        is_new
+    }
+
+    fn put_back(mut self) {
+        self.slots.drain(..).for_each(|slot| self.bits[slot as usize / 64] = 0);
+        self.slots.shrink_to(1 << 14);
+        SPARE.set(self);
+    }
+}
+
+/// One layer, seen from a target.
+#[derive(Clone, Copy)]
+pub(crate) struct Walk<'a> {
+    pub points: &'a Points,
+    pub links: &'a Links,
+    pub layer: usize,
+    pub target: &'a Point,
+}
+
+impl<'a> Walk<'a> {
+    /// The vector that a link leads to. A link may outlive its node: see [`super::graph`].
+    #[inline]
+    pub fn point(&self, slot: Slot) -> Option<&'a Point> {
+        self.points.get(slot).filter(|_| self.layer == 0 || self.links.level(slot) >= self.layer)
+    }
+
+    #[inline]
+    pub fn measure(&self, slot: Slot) -> Option<Candidate> {
+        Some(Candidate::new(self.points.space.between(self.target, self.point(slot)?), slot))
+    }
+
+    /// The `width` nearest nodes that can be found from `start`, nearest first.
+    pub fn nearest(&self, start: &[Candidate], width: usize) -> Vec<Candidate> {
+        self.run::<false>(start, width, |_, is_in_beam| is_in_beam).into_sorted_vec()
+    }
+
+    /// Offers nodes to `proceed`, roughly nearest first, for as long as it says. It is also told
+    /// whether the node is among the `width` nearest so far. Says whether any were left.
+    pub fn roam(
+        &self,
+        start: &[Candidate],
+        width: usize,
+        mut proceed: impl FnMut(Candidate, bool) -> bool,
+    ) -> bool {
+        let mut is_stopped = false;
+        self.run::<true>(start, width, |candidate, is_in_beam| {
+            is_stopped = !proceed(candidate, is_in_beam);
+            !is_stopped
+        });
+        is_stopped
+    }
+
+    fn run<const PAST_BEAM: bool>(
+        &self,
+        start: &[Candidate],
+        width: usize,
+        mut proceed: impl FnMut(Candidate, bool) -> bool,
+    ) -> BinaryHeap<Candidate> {
+        let mut visited = Visited::with_room_for(self.points.end());
+        let mut beam = BinaryHeap::with_capacity(width.min(1024));
+        let mut frontier = BinaryHeap::with_capacity(256);
+        let mut fresh: Vec<(Slot, &Point)> = Vec::with_capacity(self.links.capacity(self.layer));
+        let offer = |beam: &mut BinaryHeap<_>, candidate| {
+            if beam.len() < width {
+                beam.push(candidate);
+                return true;
+            }
+            let worst = beam.peek_mut().filter(|worst| candidate < **worst);
+            worst.map(|mut worst| *worst = candidate).is_some()
+        };
+        for &candidate in start {
+            visited.insert(candidate.slot());
+            offer(&mut beam, candidate);
+            frontier.push(Reverse(candidate));
+        }
+        while let Some(Reverse(nearest)) = frontier.pop() {
+            if !proceed(nearest, beam.peek().is_some_and(|&worst| nearest <= worst)) {
+                break;
+            }
+            fresh.clear();
+            for &slot in self.links.get(nearest.slot(), self.layer) {
+                if visited.insert(slot)
+                    && let Some(point) = self.point(slot)
+                {
+                    self.points.prefetch(point, LINES_EARLY);
+                    fresh.push((slot, point));
+                }
+            }
+            for (at, &(slot, point)) in fresh.iter().enumerate() {
+                if let Some((_, next)) = fresh.get(at + 1) {
+                    self.points.prefetch(next, LINES_NEXT);
+                }
+                let candidate = Candidate::new(self.points.space.between(self.target, point), slot);
+                if offer(&mut beam, candidate) || PAST_BEAM {
+                    prefetch(self.links.row(slot, self.layer).as_ptr());
+                    frontier.push(Reverse(candidate));
+                }
+            }
+        }
+        visited.put_back();
+        beam
+    }
+}

@@ -1,0 +1,4 @@
+//! Indexes and sets against plain scans.
+
+mod indexes;
+mod sets;
