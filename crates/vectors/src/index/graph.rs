@@ -4,6 +4,9 @@
 //! those that link to it, and joins the nodes around it to each other. A link that the search
 //! misses leads to a vacant slot and is ignored, or to that slot's next tenant and is as good as
 //! any long link. Such a link is dropped when its node's links are next changed.
+//!
+//! Copies of one vector would link only to each other, and trap a search. So they form a chain in
+//! the bottom layer, each linked to the one before and the one after, and otherwise outwards.
 
 use super::links::Links;
 use super::points::{Points, Slot};
@@ -39,7 +42,7 @@ impl Graph {
     }
 
     pub fn walk<'a>(&'a self, points: &'a Points, layer: usize, target: &'a Point) -> Walk<'a> {
-        Walk { points, links: &self.links, layer, target }
+        Walk { points, links: &self.links, layer, target, enters_copies: false }
     }
 
     /// Goes down greedily from the top, to a place to start from in `layer`.
@@ -68,12 +71,34 @@ impl Graph {
         for layer in (0..=level.min(self.top())).rev() {
             nearest = self.walk(points, layer, point).nearest(&nearest, width.max(self.links.m()));
             nearest.retain(|candidate| candidate.slot() != slot);
-            layers.push((layer, diverse(points, &nearest, self.links.m())));
+            let is_other = |near: &&Candidate| !points.are_copies(near.slot(), slot);
+            let others: Vec<_> = nearest.iter().filter(is_other).copied().collect();
+            layers.push((layer, diverse(points, &others, self.links.m())));
+        }
+        let copy = nearest.iter().map(|near| near.slot()).find(|&it| points.are_copies(it, slot));
+        if let (Some(copy), Some((_, outward))) = (copy, layers.last()) {
+            self.place(slot, 0);
+            self.links.set(slot, 0, outward.iter().copied());
+            return self.chain(points, slot, copy);
         }
         self.place(slot, level);
         for (layer, neighbours) in layers {
             self.links.set(slot, layer, neighbours.iter().copied());
             neighbours.iter().for_each(|&other| self.link(points, layer, other, &[slot]));
+        }
+    }
+
+    /// Puts a new node into the chain of its copies, next to `copy`.
+    fn chain(&mut self, points: &Points, slot: Slot, copy: Slot) {
+        let mut links = self.links.get(copy, 0).iter().copied();
+        let next = links.find(|&to| to != slot && points.are_copies(to, copy));
+        for (end, other_end) in [(Some(copy), next), (next, Some(copy))] {
+            let Some(end) = end else { continue };
+            let mut links = self.links.get(end, 0).to_vec();
+            links.retain(|&to| Some(to) != other_end);
+            self.links.set(end, 0, links);
+            self.link(points, 0, end, &[slot]);
+            self.link(points, 0, slot, &[end]);
         }
     }
 
@@ -91,7 +116,11 @@ impl Graph {
         let all = old.iter().chain(more.iter().filter(|slot| !old.contains(slot))).copied();
         let mut links: Vec<_> = all.filter(|&to| to != from && walk.point(to).is_some()).collect();
         if links.len() > self.links.capacity(layer) {
-            links = diverse(points, &ranked(walk, links), self.links.capacity(layer));
+            let others;
+            (links, others) = links.iter().rev().partition(|&&to| points.are_copies(from, to));
+            links.truncate(2);
+            let room = self.links.capacity(layer) - links.len();
+            links.extend(diverse(points, &ranked(walk, others), room));
         }
         self.links.set(from, layer, links);
     }
@@ -120,9 +149,15 @@ impl Graph {
         let mut around: Vec<_> = nearby.iter().chain(&onward).map(|near| near.slot()).collect();
         around.sort_unstable();
         around.dedup();
+        let is_copy = |&to: &Slot| points.get(to).is_some_and(|it| it.bytes() == point.bytes());
+        let chained: Vec<_> = onward.iter().map(|near| near.slot()).filter(is_copy).collect();
+        chained.iter().for_each(|&from| self.link(points, layer, from, &chained));
         let nearest_to = |graph: &Self, one: Slot, is_new: &dyn Fn(Slot) -> bool| -> Vec<Slot> {
             let Some(point) = points.get(one) else { return Vec::new() };
-            let others = around.iter().copied().filter(|&other| other != one && is_new(other));
+            let others = around
+                .iter()
+                .copied()
+                .filter(|&other| !points.are_copies(one, other) && is_new(other));
             let others = ranked(graph.walk(points, layer, point), others.collect());
             diverse(points, &others, REPAIR_LINKS)
         };
@@ -154,14 +189,14 @@ fn diverse(points: &Points, ranked: &[Candidate], limit: usize) -> Vec<Slot> {
     for &candidate in ranked {
         let Some(point) = points.get(candidate.slot()) else { continue };
         let distance = candidate.distance();
-        // Copies of one vector would otherwise link only to each other, and trap a search.
+        // A crowd at one distance would otherwise take every link.
         let ties = chosen.iter().rev().take_while(|kept| kept.0.distance() == distance).count();
         let is_nearer =
             |kept: &(_, &Point)| (points.space.between(point, kept.1) as f32) < distance;
         if ties < (limit / 4).max(2) && !chosen.iter().any(is_nearer) {
             chosen.push((candidate, point));
         }
-        if chosen.len() == limit {
+        if chosen.len() >= limit {
             break;
         }
     }

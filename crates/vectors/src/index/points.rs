@@ -65,6 +65,11 @@ impl Points {
         iter::successors(newest, move |(_, point)| at(point.header().sibling))
     }
 
+    /// Whether two slots hold the same vector.
+    pub fn are_copies(&self, one: Slot, other: Slot) -> bool {
+        self.get(one).zip(self.get(other)).is_some_and(|(one, other)| one.bytes() == other.bytes())
+    }
+
     /// Starts loading `lines` cache lines of a vector.
     #[inline]
     pub fn prefetch(&self, point: &Point, lines: usize) {

@@ -2,7 +2,7 @@
 
 use super::best::{Best, Neighbor};
 use super::core::Index;
-use super::walk::Candidate;
+use super::walk::{Candidate, Walk};
 use crate::space::{Point, Query};
 
 /// An index this small is scanned, which is about as fast as the graph, and exact.
@@ -99,8 +99,8 @@ impl Index {
     /// Searches the graph. Fails if there is none, or it ran out of nodes while more were wanted.
     fn explore(&self, query: &Query, search: &Search<'_>, best: &mut Best) -> bool {
         let Some(graph) = &self.graph else { return false };
-        let (start, walk) =
-            (graph.descend(&self.points, &query.0, 0), graph.walk(&self.points, 0, &query.0));
+        let start = graph.descend(&self.points, &query.0, 0);
+        let walk = Walk { enters_copies: true, ..graph.walk(&self.points, 0, &query.0) };
         let offer = |best: &mut Best, candidate: Candidate| {
             if let Some(point) = self.points.get(candidate.slot())
                 && candidate.distance() <= best.horizon() as f32

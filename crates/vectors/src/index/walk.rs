@@ -78,6 +78,8 @@ pub(crate) struct Walk<'a> {
     pub links: &'a Links,
     pub layer: usize,
     pub target: &'a Point,
+    /// Whether to go from a vector to its copies. Only a query has a use for them.
+    pub enters_copies: bool,
 }
 
 impl<'a> Walk<'a> {
@@ -154,6 +156,12 @@ impl<'a> Walk<'a> {
                     self.points.prefetch(next, LINES_NEXT);
                 }
                 let candidate = Candidate::new(self.points.space.between(self.target, point), slot);
+                if !self.enters_copies
+                    && candidate.distance() == nearest.distance()
+                    && self.points.are_copies(slot, nearest.slot())
+                {
+                    continue;
+                }
                 if offer(&mut beam, candidate) || PAST_BEAM {
                     prefetch(self.links.row(slot, self.layer).as_ptr());
                     frontier.push(Reverse(candidate));

@@ -124,6 +124,8 @@ fn many_copies_of_one_vector_hide_nothing() {
     let query = pair[0].query(&copy).unwrap();
     assert!(pair[0].nearest(&query, 10, 10, None).iter().all(|near| near.distance == 0.0));
     assert!(recall(rng, &pair, Some(&|label| label >= 500)) >= 0.95);
+    (0..500).step_by(2).for_each(|label| assert!(pair[0].remove(label)));
+    assert_eq!(pair[0].within(&query, 0.0, 0.0).len(), 250);
 }
 
 #[test]
