@@ -8,6 +8,7 @@ use crate::error::Fault;
 use crate::libraries::random;
 use crate::sandbox::Sandbox;
 use crate::session::{Scratch, Session};
+use crate::source::adapt;
 use crate::to_reply::ReplyWriter;
 use crate::vm::{Handle, Kind, Native, Slot, Stack, Vm};
 use crate::{Function, Host, Input, ScriptError, ScriptFlags};
@@ -144,7 +145,7 @@ impl Interpreter {
         let (mut host, mut handle, chunk) = (NoHost, None, self.dialect.chunk().0);
         let session = Session::new(&mut host, &mut self.scratch, 0);
         let compiled = self.vm.enter(&session, &mut |stack| {
-            if !stack.compile(code, chunk) {
+            if !stack.compile(&adapt(code), chunk) {
                 return Err(Fault::Thrown);
             }
             handle = Some(stack.keep(1));

@@ -41,6 +41,7 @@ mod sandbox;
 mod scripts;
 mod session;
 mod sha;
+mod source;
 mod to_reply;
 mod values;
 #[allow(unsafe_code)]

@@ -4,28 +4,24 @@
 //! writes. The few functions that ignore metatables are replaced in [`base`].
 
 use crate::error::Fault;
-use crate::libraries::{base, bit, json, message_pack, random, redis, structs};
+use crate::libraries::{base, bit, json, message_pack, numbers, redis, strings, structs, tables};
 use crate::vm::{Handle, Kind, Native, Slot, Stack};
 
 /// What is kept of LuaJIT's own library. `new=old` restores a name from Lua 5.1.
 const GLOBALS: &str = "_VERSION assert error gcinfo getmetatable ipairs rawequal select \
-    tonumber tostring type unpack";
+    tostring type unpack";
 const STANDARD: [(&str, &str, &[Native]); 6] = [
     ("bit", "arshift band bnot bor bswap bxor lshift rol ror rshift tobit", bit::NATIVES),
     ("coroutine", "create running status yield", base::COROUTINE),
     (
         "math",
-        "abs acos asin atan atan2 ceil cos cosh deg exp floor fmod frexp huge ldexp log log10 max \
-         min mod=fmod modf pi pow rad sin sinh sqrt tan tanh",
-        random::NATIVES,
+        "abs acos asin atan atan2 ceil cos cosh exp floor fmod frexp huge ldexp log10 mod=fmod \
+         modf pi pow rad sin sinh sqrt tan tanh",
+        numbers::MATH,
     ),
     ("os", "clock", &[]),
-    (
-        "string",
-        "byte char dump find gfind=gmatch gmatch len lower match rep reverse sub upper",
-        base::STRING,
-    ),
-    ("table", "concat foreach foreachi getn maxn remove", base::TABLE),
+    ("string", "char dump len lower reverse upper", strings::NATIVES),
+    ("table", "concat foreach foreachi getn maxn", base::TABLE),
 ];
 
 type PushLibrary = fn(&mut Stack<'_>) -> Slot;
@@ -63,6 +59,8 @@ impl Sandbox {
             let library = push_selection(stack, stock_library, kept, natives);
             publish(stack, globals, name, library);
             if name == "string" {
+                stack.get_field(library, "gmatch");
+                stack.set_field(library, "gfind");
                 protect_strings(stack, globals, library);
             }
             stack.truncate(globals);
@@ -81,8 +79,9 @@ impl Sandbox {
         let loading_globals = stack.push_table(0, 1);
         let loading_api = redis::push_loading_library(stack);
         publish(stack, loading_globals, "redis", loading_api);
-        for table in [globals, loading_globals, loading_api] {
-            refuse_unknown_names(stack, table);
+        refuse_unknown_names(stack, loading_api);
+        for table in [globals, loading_globals] {
+            add_unlisted_globals(stack, table);
         }
         let view = push_view(stack, globals);
         stack.set_globals(view);
@@ -152,6 +151,18 @@ fn push_selection(
 fn publish(stack: &mut Stack<'_>, globals: Slot, name: &str, library: Slot) {
     push_view(stack, library);
     stack.set_field(globals, name);
+}
+
+/// Adds the names that Redis lacks, behind `globals`, so that `pairs` and `rawget` do not show
+/// them: what adapted source calls, and `server`, which is Valkey's name for `redis`.
+fn add_unlisted_globals(stack: &mut Stack<'_>, globals: Slot) {
+    let metatable = stack.push_table(0, 1);
+    let unlisted = push_natives(stack, tables::HIDDEN, None);
+    stack.get_field(globals, "redis");
+    stack.set_field(unlisted, "server");
+    refuse_unknown_names(stack, unlisted);
+    stack.set_field(metatable, "__index");
+    stack.set_metatable(globals);
 }
 
 fn refuse_unknown_names(stack: &mut Stack<'_>, table: Slot) {

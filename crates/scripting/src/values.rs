@@ -17,7 +17,20 @@ impl Stack<'_> {
     }
 
     pub(crate) fn number_argument(&self, slot: Slot) -> Result<f64, Fault> {
-        self.number(slot).ok_or_else(|| self.wrong_type(slot, "number"))
+        self.plain_number(slot).ok_or_else(|| self.wrong_type(slot, "number"))
+    }
+
+    /// A number, or a string that spells one in Lua 5.1: not in binary, and up to any zero byte.
+    #[inline]
+    pub(crate) fn plain_number(&self, slot: Slot) -> Option<f64> {
+        let Some(text) = self.string(slot) else { return self.number(slot) };
+        if let [b'0', b'b' | b'B', ..] | [b'+' | b'-', b'0', b'b' | b'B', ..] = text.trim_ascii() {
+            return None;
+        }
+        self.number(slot).or_else(|| {
+            let end = text.iter().position(|&byte| byte == 0)?;
+            str::from_utf8(text[..end].trim_ascii()).ok()?.parse().ok()
+        })
     }
 
     pub(crate) fn integer_argument(&self, slot: Slot) -> Result<i64, Fault> {

@@ -1,4 +1,4 @@
-//! ACL rules that Redis or Valkey write. The verdicts on databases are Valkey 9.1's.
+//! ACL rules and functions that Redis or Valkey write. The verdicts on databases are Valkey 9.1's.
 
 use crate::rig::Rig;
 
@@ -47,4 +47,14 @@ fn a_user_is_kept_to_its_databases() {
     for bad in ["db=", "db=x", "db=1,", "db=-1"] {
         assert!(rig.ask(admin, &format!("ACL SETUSER app {bad}")).starts_with("-ERR"), "{bad}");
     }
+}
+
+#[test]
+fn a_library_may_call_the_api_server() {
+    let mut rig = Rig::new(&[]);
+    let client = rig.connect();
+    let register =
+        "server.register_function('hit', function() return server.call('INCR', 'n') end)";
+    assert_eq!(rig.ask(client, &format!(r##"FUNCTION LOAD "#!lua name=v\n{register}""##)), "$1 v");
+    assert_eq!(rig.ask(client, "FCALL hit 0"), ":1");
 }

@@ -3,8 +3,10 @@
 
 use std::ffi::CString;
 
+use super::{numbers, tables};
 use crate::error::Fault;
 use crate::sandbox::{READ_ONLY, push_viewed};
+use crate::source::adapt;
 use crate::vm::{Kind, Native, Results, Slot, Stack};
 
 pub(crate) const GLOBALS: &[Native] = &[
@@ -16,17 +18,16 @@ pub(crate) const GLOBALS: &[Native] = &[
     Native { name: "rawget", run: raw_get },
     Native { name: "rawset", run: raw_set },
     Native { name: "setmetatable", run: set_metatable },
+    Native { name: "tonumber", run: numbers::to_number },
     Native { name: "xpcall", run: xpcall },
 ];
 
 pub(crate) const COROUTINE: &[Native] =
     &[Native { name: "resume", run: call_captured }, Native { name: "wrap", run: wrap }];
 
-pub(crate) const STRING: &[Native] =
-    &[Native { name: "format", run: reentrant }, Native { name: "gsub", run: reentrant }];
-
 pub(crate) const TABLE: &[Native] = &[
     Native { name: "insert", run: |stack| check_writable(stack).map(|()| stack.delegate()) },
+    Native { name: "remove", run: tables::remove },
     Native { name: "setn", run: |_| Err(Fault::message("'setn' is obsolete")) },
     Native { name: "sort", run: reentrant },
 ];
@@ -43,7 +44,7 @@ fn check_writable(stack: &mut Stack<'_>) -> Result<(), Fault> {
 }
 
 /// A stock function that can call back into the script.
-fn reentrant(stack: &mut Stack<'_>) -> Results {
+pub(super) fn reentrant(stack: &mut Stack<'_>) -> Results {
     stack.session().check_depth()?;
     Ok(stack.delegate())
 }
@@ -197,7 +198,7 @@ fn load(stack: &mut Stack<'_>) -> Results {
 
 fn compile(stack: &Stack<'_>, source: &[u8], name: &[u8]) -> Results {
     let name: Vec<u8> = name.iter().copied().take_while(|&byte| byte != 0).take(80).collect();
-    let is_valid = stack.compile(source, &CString::new(name).unwrap_or_default());
+    let is_valid = stack.compile(&adapt(source), &CString::new(name).unwrap_or_default());
     Ok(if is_valid { 1 } else { nil_and_message(stack) })
 }
 

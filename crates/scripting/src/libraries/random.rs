@@ -1,10 +1,7 @@
 //! `math.random` on POSIX's 48-bit generator, so that a seed gives the numbers it gives in Redis.
 
 use crate::error::Fault;
-use crate::vm::{Native, Results, Stack};
-
-pub(crate) const NATIVES: &[Native] =
-    &[Native { name: "random", run: random }, Native { name: "randomseed", run: random_seed }];
+use crate::vm::{Results, Stack};
 
 pub(crate) fn seeded(seed: u32) -> u64 {
     u64::from(seed) << 16 | 0x330e
@@ -17,7 +14,7 @@ fn fraction(state: &mut u64) -> f64 {
     ((*state >> 17) % RANGE) as f64 / RANGE as f64
 }
 
-fn random(stack: &mut Stack<'_>) -> Results {
+pub(super) fn random(stack: &mut Stack<'_>) -> Results {
     let fraction = fraction(&mut stack.session().scratch.borrow_mut().random);
     let (low, high) = match stack.len() {
         0 => {
@@ -35,7 +32,7 @@ fn random(stack: &mut Stack<'_>) -> Results {
     Ok(1)
 }
 
-fn random_seed(stack: &mut Stack<'_>) -> Results {
+pub(super) fn random_seed(stack: &mut Stack<'_>) -> Results {
     let seed = stack.integer_argument(1)? as u32;
     stack.session().scratch.borrow_mut().random = seeded(seed);
     Ok(0)

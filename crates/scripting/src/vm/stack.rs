@@ -229,6 +229,17 @@ impl<'s> Stack<'s> {
         lua!(self.lua_insert(slot));
     }
 
+    /// Pops a value into `slot`.
+    pub fn replace(&mut self, slot: Slot) {
+        self.need(checked(slot) as usize + 1);
+        lua!(self.lua_replace(slot));
+    }
+
+    /// What `#` gives for a table.
+    pub fn length(&self, table: Slot) -> usize {
+        lua!(self.lua_objlen(self.table(table)))
+    }
+
     /// Pops a key and pushes its value. Like all table access here, it ignores metatables.
     #[inline]
     pub fn get(&mut self, table: Slot) -> Slot {

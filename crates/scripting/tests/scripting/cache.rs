@@ -51,3 +51,9 @@ fn replacing_a_library_frees_the_old_one() {
     }
     assert!(functions.interpreter_bytes() < 2 << 20, "{}", functions.interpreter_bytes());
 }
+
+#[test]
+fn later_syntax_and_valkeys_name_for_the_api_are_accepted() {
+    let source = r"goto done; ::done:: return server.call('ECHO', '\x41\z  \u{42}')";
+    assert_eq!(crate::run(&mut Scripts::new(1), source, &[]), "$2\r\nAB\r\n");
+}
