@@ -1,14 +1,15 @@
-//! How soon a cluster recovers from a killed primary, and what cluster mode costs a node.
+//! How soon a cluster recovers from a killed primary, how fast it reshards, and what cluster mode costs a node.
 
+use std::collections::BTreeMap;
 use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use redkite_harness::Etcd;
 use redkite_harness::cluster::{Cluster, SLOTS, View, wait_for};
+use redkite_harness::{Client, Etcd};
 
 use crate::case::{Case, Cases, Running};
-use crate::load::timed;
+use crate::load::{load, timed};
 use crate::options::Contender;
 use crate::process::{self, Cores};
 use crate::report::{Metric, OURS, median};
@@ -22,6 +23,8 @@ const SETTLING: Duration = Duration::from_millis(500);
 pub fn cases(cases: &mut Cases) {
     cases.add("failover", failover);
     cases.add("overhead", overhead);
+    cases.add("reshard", reshard);
+    cases.add("tagged-keys", tagged_keys);
 }
 
 fn empty_cluster(contender: &Contender, settings: &[&str]) -> Result<Cluster> {
@@ -60,6 +63,67 @@ fn outage(contender: &Contender, delay: Duration) -> Result<(i64, Duration)> {
     let mut heir = cluster.node(view.replica_of(primary)?.port)?.connect()?;
     cluster.node(primary.port)?.kill()?;
     timed(|| wait_for("writes to resume", || heir.ok(["INCR", "counter"])?.integer()))
+}
+
+/// Moves slots there and back with `redis-cli --cluster`, when they hold few keys and many.
+fn reshard(case: &mut Case<'_>) -> Result<()> {
+    const MOVED: usize = 100;
+    for (keys_per_slot, replicas) in [(10, 0), (300, 0), (300, 1)] {
+        let figure = format!("a slot of {keys_per_slot} keys, {replicas} replicas");
+        for contender in case.contenders {
+            let mut cluster = empty_cluster(contender, &[])?;
+            cluster.create(3, replicas)?;
+            let view = View::of(cluster.admin().port)?;
+            let (mut from, mut to) = (view.owner(0)?, view.owner(16_383)?);
+            let mut client = Client::connect(from.port)?;
+            let tags = tags_of_first_slots(&mut client, MOVED)?;
+            load(&mut client, 0..MOVED * keys_per_slot, |out, n| {
+                out.push(format_args!("SET {{{}}}:{n} {VALUE}", tags[n % MOVED]));
+            })?;
+            for _ in 0..case.rounds(3) {
+                let ((), time) = timed(|| cluster.admin().reshard(from, to, MOVED))?;
+                let metric = Metric::lower(&figure, "ms").times(1.0);
+                case.record(&contender.name, metric, time.as_secs_f64() * 1e3 / MOVED as f64);
+                cluster.settle()?;
+                let moved = Client::connect(to.port)?.ok(["DBSIZE"])?.integer()?;
+                case.agree(&contender.name, &format!("the keys moved, {figure}"), moved)?;
+                (from, to) = (to, from);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A hash tag for each of the `count` lowest slots, which are the ones that a reshard takes.
+fn tags_of_first_slots(client: &mut Client, count: usize) -> Result<Vec<usize>> {
+    let (mut tags, mut next) = (BTreeMap::new(), 0);
+    while tags.len() < count {
+        let names =
+            (next..next + SLOTS).map(|tag| ["CLUSTER".into(), "KEYSLOT".into(), tag.to_string()]);
+        for (tag, slot) in (next..).zip(client.pipeline(names)?) {
+            tags.extend(Some((slot.integer()?, tag)).filter(|&(slot, _)| slot < count as i64));
+        }
+        next += SLOTS;
+    }
+    Ok(tags.into_values().collect())
+}
+
+/// KEYS for the ten keys of one hash tag, among many others.
+fn tagged_keys(case: &mut Case<'_>) -> Result<()> {
+    for contender in case.contenders {
+        let ((mut node, _etcd), mut loaded) = (sole_node(contender)?, 0);
+        load(&mut node.client, 0..10, |out, n| out.push(format_args!("SET {{user}}:{n} {VALUE}")))?;
+        for keys in [200_000, 2_000_000].map(|keys| case.scaled(keys)) {
+            load_strings(&mut node.client, loaded..keys, VALUE)?;
+            loaded = keys;
+            let workload = Workload { requests: 32_000, ..Workload::new("KEYS {user}*") };
+            let metric = Metric::lower(format!("CPU among {keys} keys"), "us").times(1.0);
+            case.record(&contender.name, metric, workload.run(&node, Cores::Client)?.cpu);
+        }
+        let found = node.client.ok(["KEYS", "{user}*"])?.items().len();
+        case.agree(&contender.name, "the keys found", found as i64)?;
+    }
+    Ok(())
 }
 
 /// Sets one node that owns every slot, ours under a lease from etcd, beside a standalone one.

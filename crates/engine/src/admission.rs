@@ -195,6 +195,10 @@ impl Context<'_> {
             core.client_mut().transaction.is_aborted = in_multi;
             error
         };
+        // It tells of a key's absence.
+        if core.gates_output() && error.as_str().starts_with("ASK ") {
+            core.clients.enter_round(core.caller, true);
+        }
         out.error(error);
         core.count_rejection(entry, error);
         core.note_replay_error(error);

@@ -229,7 +229,8 @@ impl Host for NodeHost {
 
     #[inline]
     fn route(&mut self, core: &mut Core, requests: &[(&Spec, Request<'_>)]) -> Outcome {
-        self.cluster.as_mut().map_or(Ok(()), |cluster| cluster.route(core, requests))?;
+        let routed = self.cluster.as_mut().map_or(Ok(()), |cluster| cluster.route(core, requests));
+        routed.map_err(|redirect| self.gate.vet_redirect(redirect))?;
         self.gate.check(requests)
     }
 

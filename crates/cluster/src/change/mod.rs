@@ -7,7 +7,7 @@ mod slots;
 #[cfg(test)]
 mod tests;
 
-use crate::{Address, InSync, NodeId, Topology};
+use crate::{Address, InSync, Member, NodeId, Topology};
 pub use refusal::Refusal;
 
 /// A change that one node asks for.
@@ -126,6 +126,32 @@ impl Change {
             Self::Follow(ref source) => topology.follow(me, source.as_ref())?,
         }
         Ok(())
+    }
+
+    /// Whether the step that comes before this one in a reshard does not show in `topology`. Another
+    /// node has most likely just made it, and the watch is about to bring it.
+    pub(crate) fn is_ahead_of(&self, topology: &Topology, me: NodeId) -> bool {
+        let Self::SetSlot(slot, state) = *self else { return false };
+        let lacks = |id, has: &dyn Fn(&Member) -> bool| !topology.get(id).is_none_or(has);
+        match state {
+            SlotState::Migrating(target) => lacks(target, &|it| it.importing.contains_key(&slot)),
+            SlotState::Node(heir) if heir == me => {
+                let source = topology.get(me).and_then(|it| it.importing.get(&slot));
+                source.is_some_and(|&id| lacks(id, &|it| it.migrating.contains_key(&slot)))
+            }
+            SlotState::Node(heir) => lacks(heir, &|it| it.slots.contains(slot)),
+            _ => false,
+        }
+    }
+
+    /// Whether it only tells `me` of a slot's move that `topology` already shows. Tools send that to
+    /// every primary once the slot's new owner has taken it, and it needs no transaction.
+    pub fn is_old_news(&self, topology: &Topology, me: NodeId) -> bool {
+        let Self::SetSlot(slot, SlotState::Node(heir)) = *self else { return false };
+        let is_primary = topology.get(me).is_some_and(|member| member.primary.is_none());
+        is_primary
+            && heir != me
+            && topology.peer(me, heir).is_some_and(|it| it.slots.contains(slot))
     }
 
     /// The node, other than `me`, on whose being alive or not the change depends.

@@ -86,3 +86,21 @@ fn a_forgotten_node_is_left_alone_if_alive_and_erased_if_not() {
     assert_eq!([A, A1, A2].map(|id| topology.known_to(id).count()), [2, 1, 0]);
     assert_eq!(topology.replicas_of(A).count(), 0);
 }
+
+#[test]
+fn each_step_of_a_reshard_expects_the_one_before_and_the_last_is_old_news() {
+    let steps = [
+        (B, SlotState::Importing(A)),
+        (A, SlotState::Migrating(B)),
+        (B, SlotState::Node(B)),
+        (A, SlotState::Node(B)),
+    ]
+    .map(|(me, state)| (me, Change::SetSlot(7, state)));
+    let mut topology = cluster();
+    for (at, (me, step)) in steps.iter().enumerate() {
+        assert!(!step.is_ahead_of(&topology, *me));
+        assert_eq!(step.is_old_news(&topology, *me), at == 3);
+        assert!(steps.get(at + 1).is_none_or(|(next, step)| step.is_ahead_of(&topology, *next)));
+        step.apply(&mut topology, *me).unwrap();
+    }
+}

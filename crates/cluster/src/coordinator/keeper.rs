@@ -21,6 +21,9 @@ const REMINDER: Duration = Duration::from_secs(30);
 const MESSAGES_PER_TURN: usize = 256;
 /// How often a replica asks after its primary's lease, in case the watch has died in silence.
 const VIGIL: Duration = Duration::from_secs(2);
+/// How long a change waits for news that it seems to follow. A transaction that finds the mirror
+/// stale costs a write to etcd's log and a reading of every record.
+const WATCH_LAG: Duration = Duration::from_millis(10);
 
 pub(super) struct Link {
     pub shared: Arc<Mutex<Shared>>,
@@ -289,6 +292,14 @@ impl Keeper {
     /// Tries the oldest request once.
     fn serve_request(&mut self) -> Result<Duration, EtcdError> {
         let Some(request) = self.requests.pop_front() else { return Ok(Duration::ZERO) };
+        let wait = (request.asked_at + WATCH_LAG).since(Moment::now());
+        if request.change.is_old_news(&self.mirror.topology, self.me) {
+            self.answer(request, Ok(()));
+            return Ok(Duration::ZERO);
+        } else if !wait.is_zero() && request.change.is_ahead_of(&self.mirror.topology, self.me) {
+            self.requests.push_front(request);
+            return Ok(wait);
+        }
         let mut topology = Topology::clone(&self.mirror.topology);
         let outcome = request.change.apply(&mut topology, self.me);
         let operations = self.mirror.operations(&topology);
@@ -307,7 +318,7 @@ impl Keeper {
             // The other node may be just starting.
             Ok(_)
                 if matches!(outcome, Err(Refusal::NobodyAt(..)))
-                    && Moment::now() + 5 * RETRY < request.deadline =>
+                    && Moment::now() + 5 * RETRY < request.deadline() =>
             {
                 self.requests.push_front(request);
                 return Ok(RETRY);
@@ -331,7 +342,7 @@ impl Keeper {
     }
 
     fn refuse_overdue(&mut self) {
-        while let Some(request) = self.requests.pop_front_if(|it| it.deadline < Moment::now()) {
+        while let Some(request) = self.requests.pop_front_if(|it| it.deadline() < Moment::now()) {
             let reason = self.obstacle.as_ref().map_or("etcd is too busy", |(reason, _)| reason);
             self.answer(request, Err(Refusal::Etcd(reason.into())));
         }

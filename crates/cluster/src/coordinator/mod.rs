@@ -58,8 +58,14 @@ impl Ticket {
 
 struct Request {
     change: Change,
-    deadline: Moment,
+    asked_at: Moment,
     answer: Sender<Result<(), Refusal>>,
+}
+
+impl Request {
+    fn deadline(&self) -> Moment {
+        self.asked_at + PATIENCE
+    }
 }
 
 enum Message {
@@ -152,7 +158,7 @@ impl Coordinator {
     /// Asks for a change. Changes are made in order.
     pub fn submit(&self, change: Change) -> Ticket {
         let (answer, ticket) = mpsc::channel();
-        self.send(Message::Request(Request { change, deadline: Moment::now() + PATIENCE, answer }));
+        self.send(Message::Request(Request { change, asked_at: Moment::now(), answer }));
         Ticket(ticket)
     }
 

@@ -120,6 +120,13 @@ fn request(
                  this hash slot."
             )));
         }
+        change
+            if cluster.gate.has_lease()
+                && cluster.pending.is_empty()
+                && change.is_old_news(cluster.map.topology(), cluster.map.me()) =>
+        {
+            out.ok()
+        }
         change => cluster.request(core, change, out)?,
     }
     Ok(())

@@ -16,7 +16,7 @@ mod waits;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use redkite_commands::{Outcome, Spec};
+use redkite_commands::{CommandError, Outcome, Spec};
 use redkite_engine::config::AppendFsync;
 use redkite_engine::{Core, Info, Status};
 use redkite_protocol::Request;
@@ -86,6 +86,13 @@ impl Gate {
     pub fn check(&self, requests: &[(&Spec, Request<'_>)]) -> Outcome {
         let Some(overdue) = &self.quorum.overdue else { return Ok(()) };
         requests.iter().try_for_each(|&(spec, request)| overdue.check(spec, request))
+    }
+
+    /// ASK says that MIGRATE has deleted a key, which may be among the writes given up on.
+    #[cold]
+    pub fn vet_redirect(&self, redirect: CommandError) -> CommandError {
+        let is_in_doubt = self.quorum.overdue.is_some() && redirect.as_str().starts_with("ASK ");
+        if is_in_doubt { unconfirmed::REFUSAL } else { redirect }
     }
 
     /// Holds this round's output, and releases what has become safe. The effects must have been

@@ -6,7 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use redkite_commands::{CommandError, Flag, Outcome, Spec};
 use redkite_protocol::{Batch, Parser, ParserLimits, Request};
 
-const REFUSAL: CommandError =
+pub(super) const REFUSAL: CommandError =
     CommandError::new("NOREPLICAS The reply depends on a write that too few replicas have.");
 
 /// Effects that change keys which they do not name, by the start of their names.

@@ -111,6 +111,8 @@ pub(super) struct Link {
     wire: Wire,
     unread: Vec<u8>,
     selected: Option<i64>,
+    /// How many replicas the target had when it was last asked.
+    pub replicas: usize,
     last_used: i64,
     has_replied: bool,
 }
@@ -127,6 +129,7 @@ impl Link {
             wire,
             unread: Vec::new(),
             selected: None,
+            replicas: 0,
             last_used: core.now(),
             has_replied: false,
         })
@@ -162,7 +165,7 @@ impl Link {
         self.reply().and_then(require_ok)
     }
 
-    fn reply(&mut self) -> Result<Frame, Fault> {
+    pub fn reply(&mut self) -> Result<Frame, Fault> {
         let frame = self.read_frame().map_err(|error| Fault::Reading(error.kind()))?;
         self.has_replied = true;
         Ok(frame)

@@ -102,6 +102,11 @@ fn send<'a>(
                 break;
             }
         }
+        let patience = REPLICA_PATIENCE.min(order.target.timeout / 2);
+        let is_guarded = db.is_cluster() && !order.copies;
+        if is_guarded {
+            ask_after_replicas(&mut pipeline, link.replicas, patience);
+        }
         link.send(&pipeline)?;
         let earlier = moved.len();
         let received = batch.into_iter().try_for_each(|key| {
@@ -112,8 +117,7 @@ fn send<'a>(
             }
             Ok(())
         });
-        if db.is_cluster() && !order.copies && moved.len() > earlier {
-            let patience = REPLICA_PATIENCE.min(order.target.timeout / 2);
+        if is_guarded {
             let replicated = received.and_then(|()| await_replicas(link, patience));
             replicated.inspect_err(|_| moved.truncate(earlier))?;
         } else {
@@ -135,18 +139,33 @@ fn push_restore(pipeline: &mut Pipeline, db: &Db<'_>, order: &Order<'_>, key: &[
     true
 }
 
+/// The questions ride with the keys, and so cost no round trip while `expected` is right.
+fn ask_after_replicas(pipeline: &mut Pipeline, expected: usize, patience: Duration) {
+    pipeline.push(&["ROLE"]);
+    if expected > 0 {
+        pipeline.push(&["WAIT", &expected.to_string(), &patience.as_millis().max(1).to_string()]);
+    }
+}
+
 /// Waits until the target's replicas hold what it was sent. Otherwise a failover there could lose
 /// a key that had been safe here.
 fn await_replicas(link: &mut Link, patience: Duration) -> Result<(), Fault> {
-    // A target that will not tell, because of its ACL, is treated as Redis treats every target.
-    let Frame::Array(role) = link.call(&["ROLE"])? else { return Ok(()) };
-    let Some(Frame::Array(replicas)) = role.get(2) else { return Ok(()) };
-    if replicas.is_empty() {
-        return Ok(());
-    }
-    let (wanted, millis) = (replicas.len().to_string(), patience.as_millis().max(1).to_string());
-    match link.call(&["WAIT", &wanted, &millis])? {
-        Frame::Integer(count) if count < replicas.len() as i64 => Err(Fault::NotReplicated),
-        _ => Ok(()),
+    loop {
+        let role = link.reply()?;
+        let confirmed = if link.replicas > 0 { link.reply()? } else { Frame::Integer(0) };
+        // A target that will not tell, because of its ACL, is treated as Redis treats every target.
+        let (Frame::Array(role), Frame::Integer(confirmed)) = (role, confirmed) else {
+            return Ok(());
+        };
+        let Some(Frame::Array(replicas)) = role.get(2) else { return Ok(()) };
+        let expected = std::mem::replace(&mut link.replicas, replicas.len());
+        if confirmed >= replicas.len() as i64 {
+            return Ok(());
+        } else if confirmed < expected as i64 {
+            return Err(Fault::NotReplicated);
+        }
+        let mut pipeline = Pipeline::default();
+        ask_after_replicas(&mut pipeline, link.replicas, patience);
+        link.send(&pipeline)?;
     }
 }

@@ -4,12 +4,12 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use redkite_harness::cluster::wait_for;
+use redkite_harness::cluster::{Redirect, View, wait_for};
 use redkite_harness::{Etcd, Signal, Value};
 
-use super::data::expect;
+use super::data::{SLOT_OF_B, expect, open_migration};
 use super::shard::Shard;
-use super::{ONE_ACK, SHORT_LEASE, Subject};
+use super::{ONE_ACK, SHORT_LEASE, Subject, with_logs};
 
 fn shard(subject: &Subject, replicas: usize, settings: &[&str]) -> Result<Shard> {
     Shard::start(subject, Etcd::start(1)?, replicas, &[SHORT_LEASE, ONE_ACK, settings].concat())
@@ -92,5 +92,34 @@ pub fn no_stale_read(subject: &Subject) -> Result<()> {
         let reply = shard.connect(0)?.call(["GET", "k"]);
         ensure!(!matches!(reply, Ok(Value::Bulk(_))), "the old primary answered {reply:?}");
         Ok(())
+    })
+}
+
+/// A client must not be sent after a key while the replica that could take over still has it.
+pub fn no_early_redirect(subject: &Subject) -> Result<()> {
+    let settings = ["--min-replicas-to-ack", "1", "--replica-ack-timeout", "4000"];
+    with_logs(subject.cluster(1, &settings)?, |cluster| {
+        let view = View::of(cluster.admin().port)?;
+        let (source, target) = (view.owner(SLOT_OF_B)?, view.owner(16_383)?);
+        wait_for("a write", || expect(source.port, "SET {b} old", "+OK"))?;
+        wait_for("a write", || expect(target.port, "SET {a} any", "+OK"))?;
+        let (mut early, mut late) =
+            (cluster.node(source.port)?.connect()?, cluster.node(source.port)?.connect()?);
+        let replica = cluster.node(view.replica_of(source)?.port)?;
+        replica.signal(Signal::STOP)?;
+        thread::scope(|scope| {
+            let migration = scope.spawn(|| open_migration(source, target, &["{b}".into()]));
+            let count = format!("CLUSTER COUNTKEYSINSLOT {SLOT_OF_B}");
+            wait_for("the key to leave", || expect(source.port, &count, "0"))?;
+            // The first waits until the timeout closes it, and the second comes after that.
+            for client in [&mut early, &mut late] {
+                let reply = client.call(["SET", "{b}", "new"]).ok();
+                ensure!(reply.as_ref().and_then(Redirect::of).is_none(), "it gave {reply:?}");
+            }
+            ensure!(migration.join().is_ok_and(|it| it.is_err()), "MIGRATE was acknowledged");
+            Ok(())
+        })?;
+        replica.signal(Signal::CONT)?;
+        wait_for("the redirect", || expect(source.port, "GET {b}", "(error) ASK "))
     })
 }

@@ -20,18 +20,33 @@ use super::{ONE_ACK, SHORTEST_LEASE, Subject};
 const PATIENCE: Duration = Duration::from_secs(300);
 
 pub fn lock_is_exclusive(subject: &Subject, failovers: usize, seed: u64) -> Result<()> {
+    contend(subject, false, failovers, seed)
+}
+
+/// With the setting off the same JVMs must overlap, or their not doing so would mean nothing.
+pub fn not_without_acks(subject: &Subject) -> Result<()> {
+    contend(subject, true, 30, 1)
+}
+
+fn contend(subject: &Subject, is_lossy: bool, failovers: usize, seed: u64) -> Result<()> {
     let folder = TempDir::with_prefix("redkite-lock-")?;
-    let settings = [SHORTEST_LEASE, ONE_ACK].concat();
-    Shard::start(subject, Etcd::start(1)?, 2, &settings)?.check(|shard| {
+    let (acks, faults): (_, &[_]) = if is_lossy {
+        (&[][..], &[Fault::CutAndKillPrimary])
+    } else {
+        (ONE_ACK, &Fault::FAILOVERS)
+    };
+    Shard::start(subject, Etcd::start(1)?, 2, &[SHORTEST_LEASE, acks].concat())?.check(|shard| {
         let ports: Vec<_> = shard.announced_ports().map(|port| port.to_string()).collect();
         let path = folder.path().display().to_string();
-        let environment = [("TEST_CLUSTER_PORTS", ports.join(",")), ("TEST_FOLDER", path)];
+        let mut environment = vec![("TEST_CLUSTER_PORTS", ports.join(",")), ("TEST_FOLDER", path)];
+        environment.extend(is_lossy.then(|| ("TEST_IS_LOSSY", String::new())));
         thread::scope(|scope| {
             let jvms = scope.spawn(|| run_programs("java", "failover", environment));
             let contest = Contest { folder: folder.path(), has_ended: &|| jvms.is_finished() };
-            let outcome = contest.fail_over(shard, failovers, &mut Rng::with_seed(seed));
+            let outcome = contest.fail_over(shard, faults, failovers, &mut Rng::with_seed(seed));
             fs::write(folder.path().join("stop"), "")?;
-            jvms.join().ok().context("the JVMs' thread panicked")?.and(outcome)
+            jvms.join().ok().context("the JVMs' thread panicked")??;
+            if folder.path().join("overlap").exists() { Ok(()) } else { outcome }
         })
     })
 }
@@ -42,11 +57,17 @@ struct Contest<'a> {
 }
 
 impl Contest<'_> {
-    fn fail_over(&self, shard: &mut Shard, failovers: usize, rng: &mut Rng) -> Result<()> {
+    fn fail_over(
+        &self,
+        shard: &mut Shard,
+        faults: &[Fault],
+        failovers: usize,
+        rng: &mut Rng,
+    ) -> Result<()> {
         let (hold, mut done) = (self.folder.join("hold"), 0);
         while done < failovers {
             self.await_turns()?;
-            let (before, fault) = (shard.settle()?, rng.choice(Fault::FAILOVERS).context("none")?);
+            let (before, fault) = (shard.settle()?, faults[rng.usize(..faults.len())]);
             // The holder keeps the lock across the failover, from some moment early in the fault.
             let delay = Duration::from_millis(rng.u64(..300));
             thread::scope(|scope| {

@@ -31,7 +31,7 @@ import org.redisson.config.SubscriptionMode;
  *   <li>{@code inside} exists while either JVM believes that it has the lock.
  *   <li>{@code first} and {@code second} grow by a byte for each turn.
  *   <li>While the harness keeps {@code hold} there, the holder does not let go.
- *   <li>{@code stop} ends both.
+ *   <li>{@code stop} ends both. So does {@code overlap}, which says that both were inside.
  * </ul>
  */
 class LockTest {
@@ -49,6 +49,8 @@ class LockTest {
         try {
             contend("first");
             assertEquals(0, other.waitFor());
+            // The harness also runs this on a shard that loses writes, to show that it can tell.
+            assertEquals(System.getenv("TEST_IS_LOSSY") != null, exists("overlap"), "an overlap");
         } finally {
             other.destroyForcibly();
         }
@@ -103,8 +105,9 @@ class LockTest {
         try {
             Files.createFile(FOLDER.resolve("inside"));
         } catch (FileAlreadyExistsException both) {
+            Files.writeString(FOLDER.resolve("overlap"), "");
             Files.writeString(FOLDER.resolve("stop"), "");
-            throw new AssertionError("both JVMs hold the lock", both);
+            return;
         }
         do {
             Thread.sleep(30);
