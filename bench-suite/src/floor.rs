@@ -1,93 +1,55 @@
 //! A server that parses requests and answers them with no data behind it. No real server on the
-//! same event loop and parser can cost less.
+//! same reactor and driver can cost less.
 
-use std::io::{self, ErrorKind, Read, Write};
-use std::net::Ipv4Addr;
+use std::time::Duration;
 
 use anyhow::Result;
-use mio::net::{TcpListener, TcpStream};
-use mio::{Events, Interest, Poll, Token};
-use redkite_protocol::{Batch, Parser, ParserLimits, Reply, Version};
+use redkite_config::Config;
+use redkite_net::{Answer, Hub, Notice, Requests, Status};
+use redkite_protocol::ParserLimits;
 
 use crate::workload::VALUE;
 
 /// The first argument that turns this program into the floor.
 pub const ARGUMENT: &str = "-F";
 
-const LISTENER: Token = Token(usize::MAX);
-
-struct Connection {
-    socket: TcpStream,
-    parser: Parser,
-    input: Vec<u8>,
-    out: Reply,
-}
-
-pub fn serve(port: u16) -> Result<()> {
-    let mut listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port).into())?;
-    let (mut poll, mut events) = (Poll::new()?, Events::with_capacity(1024));
-    poll.registry().register(&mut listener, LISTENER, Interest::READABLE)?;
-    let mut connections: Vec<Option<Connection>> = Vec::new();
-    let (mut buffer, mut batch) = (vec![0; 64 << 10], Batch::default());
+pub fn serve(port: u16, backend: &str) -> Result<()> {
+    let mut config = Config::default();
+    config.port = port;
+    config.set("io-backend", backend)?;
+    let (mut hub, limits) = (Hub::open(&config)?, ParserLimits::default());
+    let (mut tokens, mut free_tokens) = (0.., Vec::new());
     loop {
-        poll.poll(&mut events, None)?;
-        for event in &events {
-            if let Some(slot) = connections.get_mut(event.token().0) {
-                slot.take_if(|connection| connection.answer(&mut buffer, &mut batch).is_err());
-                continue;
-            }
-            while let Ok((mut socket, _)) = listener.accept() {
-                socket.set_nodelay(true)?;
-                let interest = Interest::READABLE | Interest::WRITABLE;
-                poll.registry().register(&mut socket, Token(connections.len()), interest)?;
-                let (parser, out) = (Parser::default(), Reply::new(Version::Resp2));
-                connections.push(Some(Connection { socket, parser, input: Vec::new(), out }));
-            }
-        }
-    }
-}
-
-impl Connection {
-    /// Fails when the connection has ended.
-    fn answer(&mut self, buffer: &mut [u8], batch: &mut Batch) -> Result<()> {
-        while let Some(len) = unless_blocked(self.socket.read(buffer))? {
-            anyhow::ensure!(len > 0, "closed");
-            self.input.extend_from_slice(&buffer[..len]);
-            self.answer_input(batch)?;
-            // A short read has emptied the socket, which saves asking again.
-            if len < buffer.len() {
-                break;
-            }
-        }
-        loop {
-            let Some(chunk) = self.out.chunks().find(|chunk| !chunk.is_empty()) else {
-                return Ok(());
-            };
-            let Some(written) = unless_blocked(self.socket.write(chunk))? else { return Ok(()) };
-            self.out.advance(written);
-        }
-    }
-
-    fn answer_input(&mut self, batch: &mut Batch) -> Result<()> {
-        while !self.input.is_empty() {
-            self.parser.parse(&self.input, ParserLimits::default(), batch)?;
-            for request in batch.requests(&self.input) {
-                match request.get(0) {
-                    Some(b"GET") => self.out.bulk(VALUE.as_bytes()),
-                    _ => self.out.ok(),
+        hub.wait(Duration::from_millis(100))?;
+        while let Some(notice) = hub.next_notice() {
+            match notice {
+                Notice::Arrived(arrival) => {
+                    let token = free_tokens.pop().or_else(|| tokens.next()).unwrap_or_default();
+                    hub.admit(token, arrival, limits, 0);
                 }
-            }
-            if self.input.drain(..batch.consumed()).len() == 0 {
-                break;
+                Notice::Requests(token, requests) => hub.answer(token, answer(requests)),
+                Notice::Ended(token) => hub.answer(token, Answer::new(Status::Finished, limits)),
+                Notice::Closed(token) => free_tokens.push(token),
+                _ => {}
             }
         }
-        Ok(())
+        hub.flush();
     }
 }
 
-fn unless_blocked(outcome: io::Result<usize>) -> io::Result<Option<usize>> {
-    match outcome {
-        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(None),
-        outcome => outcome.map(Some),
+fn answer(mut requests: Box<Requests>) -> Answer {
+    let status = if requests.error().is_some() { Status::Killed } else { Status::Runnable };
+    let mut answer = Answer::new(status, ParserLimits::default());
+    answer.output.lend_buffer(|| Some(requests.take_spare_buffer()));
+    while let Some((batch, input)) = requests.next_batch() {
+        for request in batch.requests(input) {
+            match request.get(0) {
+                Some(b"GET") => answer.output.bulk(VALUE.as_bytes()),
+                _ => answer.output.ok(),
+            }
+        }
+        requests.advance(batch.len());
     }
+    answer.requests = Some(requests);
+    answer
 }

@@ -24,7 +24,8 @@ use options::Options;
 fn main() -> Result<()> {
     let mut args = pico_args::Arguments::from_env();
     if args.contains(floor::ARGUMENT) {
-        return floor::serve(args.value_from_str("--port")?);
+        let backend: String = args.value_from_str("--io-backend")?;
+        return floor::serve(args.value_from_str("--port")?, &backend);
     }
     if args.contains(["-h", "--help"]) {
         print!("{}", options::USAGE);

@@ -35,6 +35,11 @@ pub fn on_cores<T>(cores: Cores, work: impl FnOnce() -> Result<T>) -> Result<T> 
     outcome
 }
 
+/// How many cores this program may use.
+pub fn cores() -> Result<usize> {
+    Ok(std::thread::available_parallelism()?.get())
+}
+
 /// Lets this process and its children open thousands of connections.
 pub fn raise_file_limit() -> Result<()> {
     let Rlimit { maximum, .. } = getrlimit(Resource::Nofile);

@@ -27,6 +27,8 @@ pub struct Workload<'a> {
     pub requests: usize,
     pub clients: usize,
     pub pipeline: usize,
+    /// Further options of `redis-benchmark`, which win over the others.
+    pub options: &'a [&'a str],
 }
 
 /// What a run cost the server for each command, in microseconds, and what the client saw.
@@ -47,6 +49,7 @@ impl<'a> Workload<'a> {
             requests: 1_280_000,
             clients: 50,
             pipeline: 32,
+            options: &[],
         }
     }
 
@@ -65,6 +68,7 @@ impl<'a> Workload<'a> {
         ] {
             command.args([flag, &value.to_string()]);
         }
+        command.args(self.options);
         command.args((self.payload > 0).then_some("-x")).args(self.command.split(' '));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
 

@@ -3,6 +3,7 @@
 mod bitmaps;
 mod bloom;
 mod cluster;
+mod connections;
 mod eviction;
 mod expiry;
 mod floor;
@@ -24,6 +25,7 @@ use crate::case::Measure;
 
 pub const ALL: &[Measure] = &[
     Measure { name: "throughput", cases: throughput::cases },
+    Measure { name: "connections", cases: connections::cases },
     Measure { name: "floor", cases: floor::cases },
     Measure { name: "bitmaps", cases: bitmaps::cases },
     Measure { name: "memory", cases: memory::cases },

@@ -81,7 +81,10 @@ pub fn cases(cases: &mut Cases) {
 }
 
 fn string_trials() -> Vec<(&'static str, Trial)> {
-    let unpipelined = |command| Trial::on_strings(command, 1.05).sized(1_000_000, 120_000, 1);
+    let unpipelined = |command, clients| {
+        let trial = Trial::on_strings(command, 1.25).sized(1_000_000, 120_000, 1);
+        Trial { workload: Workload { clients, ..trial.workload }, ..trial }
+    };
     let logged =
         |settings| Trial { settings, ..Trial::on_strings(SET, 1.0).sized(1_000_000, 640_000, 32) };
     let large = |command, payload, keys, requests, pipeline| {
@@ -109,8 +112,10 @@ fn string_trials() -> Vec<(&'static str, Trial)> {
                 .sized(500_000, 480_000, 32)
             },
         ),
-        ("get-unpipelined", unpipelined(GET)),
-        ("set-unpipelined", unpipelined(SET)),
+        ("get-unpipelined", unpipelined(GET, 50)),
+        ("set-unpipelined", unpipelined(SET, 50)),
+        ("get-unpipelined-500", unpipelined(GET, 500)),
+        ("set-unpipelined-500", unpipelined(SET, 500)),
         (
             "set-everysec",
             logged(&[

@@ -12,7 +12,7 @@ use redkite_config::{Config, IoBackend};
 use redkite_protocol::ParserLimits;
 use tracing::info;
 
-use crate::driver::{Bell, Driver, Kind};
+use crate::driver::{Bell, Driver, Kind, Rehearsal, Understudy};
 use crate::listeners::{Arrival, Listeners};
 use crate::mailbox::{Mailbox, transfer};
 use crate::message::{Answer, Notice, Order, Token};
@@ -30,7 +30,7 @@ const MOST_AUTOMATIC_THREADS: usize = 16;
 /// [answers](Self::answer), and [flushes](Self::flush).
 pub struct Hub {
     reactors: Reactors,
-    kind: Kind,
+    backend: &'static str,
     listeners: Listeners,
     notices: VecDeque<Notice>,
     waker: Waker,
@@ -81,17 +81,42 @@ impl Hub {
         };
         let plural = if threads == 1 { "" } else { "s" };
         info!("Serving sockets through {}, with {threads} thread{plural} in all", kind.name());
+        Ok(Self::new(reactors, kind.name(), listeners))
+    }
+
+    /// A hub for measuring the owner, with a reactor's thread for each of `clients` and nothing to
+    /// listen on. Its first notices are the arrivals of that many `connections`, which lie in memory.
+    ///
+    /// # Panics
+    /// If there are no clients.
+    pub fn rehearse(
+        clients: impl ExactSizeIterator<Item = Box<dyn Understudy>>,
+        connections: usize,
+    ) -> io::Result<Self> {
+        let count = clients.len();
+        assert!(count > 0, "a rehearsal needs a reactor");
+        let opener =
+            |clients| move || Reactor::new(Box::new(Rehearsal::new(clients)?), count, None);
+        let reactors = Reactors::on_threads(clients.map(opener).collect())?;
+        let mut hub = Self::new(reactors, "memory", Listeners::none()?);
+        for _ in 0..connections {
+            hub.notices.push_back(Notice::Arrived(Box::new(Arrival::unconnected()?)));
+        }
+        Ok(hub)
+    }
+
+    fn new(reactors: Reactors, backend: &'static str, listeners: Listeners) -> Self {
         let bell = match &reactors {
             Reactors::InLine(reactor) => reactor.bell(),
             Reactors::Threads { bed, .. } => bed.bell(),
         };
         let waker = Waker { bell, has_rung: Arc::default() };
-        Ok(Self { reactors, kind, listeners, notices: VecDeque::new(), waker })
+        Self { reactors, backend, listeners, notices: VecDeque::new(), waker }
     }
 
     /// The system's interface that is in use: `io_uring`, `epoll` or `kqueue`.
     pub fn backend(&self) -> &'static str {
-        self.kind.name()
+        self.backend
     }
 
     /// The threads in all, counting the owner.
@@ -201,15 +226,26 @@ impl Hub {
 
 impl Reactors {
     fn start(kind: Kind, count: usize, listeners: &Listeners) -> io::Result<Self> {
-        if count == 0 {
-            return Ok(Self::InLine(Box::new(Reactor::new(kind, 1, Some(listeners.clone()))?)));
+        let opener = |index| {
+            let listeners = (index == 0).then(|| listeners.clone());
+            move || Reactor::new(kind.open()?, count.max(1), listeners)
+        };
+        match count {
+            0 => Ok(Self::InLine(Box::new(opener(0)()?))),
+            _ => Self::on_threads((0..count).map(opener).collect()),
         }
+    }
+
+    fn on_threads(
+        openers: Vec<impl FnOnce() -> io::Result<Reactor> + Send + 'static>,
+    ) -> io::Result<Self> {
         let bed = Kind::Poll.open()?;
         let bell = bed.bell();
         let inbox = Arc::new(Mailbox::new(move || bell()));
-        // The one that accepts comes last, so that nobody is accepted by a start that fails.
-        let start = |index| Remote::start(kind, (index, count), listeners, inbox.clone());
-        let mut remotes: Vec<_> = (0..count).rev().map(start).collect::<io::Result<_>>()?;
+        // The first accepts, and so starts last: nobody is accepted by a start that fails.
+        let start = |(index, open)| Remote::start(index, open, inbox.clone());
+        let mut remotes: Vec<_> =
+            openers.into_iter().enumerate().rev().map(start).collect::<io::Result<_>>()?;
         remotes.reverse();
         Ok(Self::Threads { remotes, inbox, bed })
     }

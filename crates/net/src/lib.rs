@@ -74,6 +74,7 @@ mod tls;
 use std::sync;
 
 pub use dial::{Outgoing, dial};
+pub use driver::Understudy;
 pub use hub::{Hub, Waker, thread_count};
 pub use listeners::{Arrival, Endpoint, Listeners};
 pub use message::{Answer, Notice, Status, Token};

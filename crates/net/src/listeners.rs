@@ -99,6 +99,12 @@ impl Arrival {
         self.socket.as_raw_fd()
     }
 
+    /// One whose socket only gives it an identity.
+    pub(crate) fn unconnected() -> io::Result<Self> {
+        let socket = Socket::new(Domain::UNIX, Type::STREAM, None)?;
+        Ok(Self { socket, tls: None, addresses: None, is_surplus: false })
+    }
+
     /// Sends `error` if it fits, and closes the connection.
     pub(crate) fn refuse(self, error: &str) {
         if let Err(error) = self.socket.send(error.as_bytes()) {
@@ -113,7 +119,20 @@ pub struct Listeners(Arc<Mutex<Sockets>>);
 
 impl Listeners {
     pub(crate) fn open(config: &Config) -> Result<Self> {
-        Ok(Self(Arc::new(Mutex::new(Sockets::open(config)?))))
+        let listeners = Self::none()?;
+        listeners.lock().open(config)?;
+        Ok(listeners)
+    }
+
+    pub(crate) fn none() -> io::Result<Self> {
+        Ok(Self(Arc::new(Mutex::new(Sockets {
+            poll: Poll::new()?,
+            events: Events::with_capacity(64),
+            tcp: Vec::new(),
+            unix: None,
+            tls: None,
+            spare_descriptor: None,
+        }))))
     }
 
     /// Follows a change of settings. After an error, all is as it was.
@@ -162,30 +181,22 @@ struct Sockets {
 }
 
 impl Sockets {
-    fn open(config: &Config) -> Result<Self> {
-        let mut listeners = Self {
-            poll: Poll::new()?,
-            events: Events::with_capacity(64),
-            tcp: Vec::new(),
-            unix: None,
-            tls: None,
-            spare_descriptor: None,
-        };
-        listeners.reload_tls(config)?;
-        listeners.bind(config)?;
+    fn open(&mut self, config: &Config) -> Result<()> {
+        self.reload_tls(config)?;
+        self.bind(config)?;
         let path = &config.unixsocket;
         if !path.as_os_str().is_empty() {
             let (socket, file) = listen_unix(config)
                 .with_context(|| format!("cannot listen on {}", path.display()))?;
-            listeners.register(&socket)?;
-            listeners.unix = Some((socket, file));
+            self.register(&socket)?;
+            self.unix = Some((socket, file));
             info!("Listening on {}", path.display());
         }
         ensure!(
-            listeners.unix.is_some() || !listeners.tcp.is_empty(),
+            self.unix.is_some() || !self.tcp.is_empty(),
             "nowhere to listen: set bind and port, tls-port or unixsocket"
         );
-        Ok(listeners)
+        Ok(())
     }
 
     fn reconfigure(&mut self, old: &Config, new: &Config) -> Result<()> {

@@ -1,12 +1,10 @@
 //! Reactors on threads of their own.
 
+use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
-use std::{io, mem};
 
-use crate::driver::Kind;
-use crate::listeners::Listeners;
 use crate::mailbox::Mailbox;
 use crate::message::{Notice, Order};
 use crate::reactor::Reactor;
@@ -23,16 +21,14 @@ pub struct Remote {
 }
 
 impl Remote {
-    /// Starts the reactor of that `index` among `count`. The first accepts for all.
+    /// Starts a thread, which builds its reactor with `open`.
     pub fn start(
-        kind: Kind,
-        (index, count): (usize, usize),
-        listeners: &Listeners,
+        index: usize,
+        open: impl FnOnce() -> io::Result<Reactor> + Send + 'static,
         outbox: Arc<Mailbox<Notice>>,
     ) -> io::Result<Self> {
         let (report, started) = mpsc::channel();
-        let listeners = (index == 0).then(|| listeners.clone());
-        let run = move || match Reactor::new(kind, count, listeners) {
+        let run = move || match open() {
             Err(error) => drop(report.send(Err(error))),
             Ok(reactor) => {
                 let bell = reactor.bell();
@@ -43,12 +39,8 @@ impl Remote {
             }
         };
         let thread = thread::Builder::new().name(format!("io-{}", index + 1)).spawn(run)?;
-        Ok(Self::new(started.recv().map_err(io::Error::other)??, thread))
-    }
-
-    /// `thread` must end when it finds [`Order::Stop`] in `inbox`.
-    pub fn new(inbox: Arc<Mailbox<Order>>, thread: JoinHandle<()>) -> Self {
-        Self { inbox, orders: Vec::new(), thread: Some(thread) }
+        let inbox = started.recv().map_err(io::Error::other)??;
+        Ok(Self { inbox, orders: Vec::new(), thread: Some(thread) })
     }
 
     pub fn hand_over(&mut self) {
@@ -60,7 +52,7 @@ impl Drop for Remote {
     fn drop(&mut self) {
         self.orders.push(Order::Stop);
         self.hand_over();
-        if let Some(Err(panic)) = mem::take(&mut self.thread).map(JoinHandle::join)
+        if let Some(Err(panic)) = self.thread.take().map(JoinHandle::join)
             && !thread::panicking()
         {
             std::panic::resume_unwind(panic);

@@ -23,6 +23,7 @@ Usage:
   redkite-server convert IN OUT                   convert between .snap and .rdb
   redkite-server move-cluster OLD NEW... [--cut-over] [--SETTING VALUE...]...
                                                   move a Redis Cluster; nodes are HOST:PORT
+  redkite-server ceiling [KEYS]                   measure the most that one server can do here
   redkite-server commands                         list every command, with its syntax
   redkite-server settings                         list every setting, with its default
   redkite-server --help | --version
@@ -40,6 +41,7 @@ pub enum Invocation {
     Check(PathBuf),
     Convert { from: PathBuf, to: PathBuf },
     MoveCluster(Move, Sources),
+    Ceiling { keys: u32 },
     Serve(Sources),
 }
 
@@ -63,11 +65,15 @@ impl Invocation {
                 let (order, settings) = Move::parse(rest)?;
                 Self::MoveCluster(order, Sources::parse(settings)?)
             }
+            (Some("ceiling"), []) => Self::Ceiling { keys: crate::ceiling::USUAL_KEYS },
+            (Some("ceiling"), [keys]) => {
+                Self::Ceiling { keys: keys.to_string_lossy().parse().context("KEYS is a number")? }
+            }
             (Some("commands"), []) => Self::Print(command_reference::<NodeHost>()),
             (Some("settings"), []) => Self::Print(config::reference()),
             (Some("check"), [file]) => Self::Check(file.into()),
             (Some("convert"), [from, to]) => Self::Convert { from: from.into(), to: to.into() },
-            (Some(tool @ ("check" | "commands" | "convert" | "settings")), _) => {
+            (Some(tool @ ("ceiling" | "check" | "commands" | "convert" | "settings")), _) => {
                 bail!("wrong number of arguments for '{tool}'; see --help")
             }
             _ => Self::Serve(Sources::parse(arguments)?),

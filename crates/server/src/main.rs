@@ -8,6 +8,7 @@
 //! ```
 //! Only the owner thread touches the node, and only a reactor touches a client's socket.
 
+mod ceiling;
 mod command_line;
 mod metrics;
 mod move_cluster;
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
             Invocation::Check(file) => tools::check(&file),
             Invocation::Convert { from, to } => tools::convert(&from, &to),
             Invocation::MoveCluster(order, sources) => order.run(sources.load()?),
+            Invocation::Ceiling { keys } => tools::print(&ceiling::measure(keys)?),
             Invocation::Serve(sources) => server::serve(&sources),
         });
     match outcome {

@@ -17,13 +17,14 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 type Check = fn(&Subject) -> Result<()>;
 
-const CHECKS: [(&str, Check); 8] = [
+const CHECKS: [(&str, Check); 9] = [
     ("redis-cli hints", hints),
     ("redis-cli --bigkeys and --memkeys", biggest_keys),
     ("redis-cli --hotkeys", hot_keys),
     ("redis-cli --stat", stat),
     ("redis-cli --pipe", pipe),
     ("redis-cli --tls", tls),
+    ("redis-cli --tls, with each kind of certificate", certificates),
     ("redis-benchmark", benchmark),
     ("prometheus-redis-exporter", exporter),
 ];
@@ -103,6 +104,32 @@ fn tls(subject: &Subject) -> Result<()> {
     contains(&ping(&["--cert", "client.crt", "--key", "client.key"])?, &["PONG"])?;
     let anonymous = ping(&[]).unwrap_or_default();
     ensure!(!anonymous.contains("PONG"), "a client with no certificate was let in");
+    Ok(())
+}
+
+/// OpenSSL as the client, on the files of the server's own tests. Each holds a certificate and its key.
+fn certificates(subject: &Subject) -> Result<()> {
+    let folder = redkite_harness::workspace_root()?.join("crates/server/tests/certificates");
+    let path = |name| folder.join(format!("{name}.pem")).display().to_string();
+    for (own, trusted, trusted_by_client) in [
+        ("self-signed", "self-signed", "self-signed"),
+        ("version-1", "trusted", "root"),
+        ("p-521", "root", "root"),
+        ("leaf", "bundle", "root"),
+    ] {
+        let (own, trusted, port) = (path(own), path(trusted), free_port()?.to_string());
+        let files =
+            ["--tls-cert-file", &own, "--tls-key-file", &own, "--tls-ca-cert-file", &trusted];
+        let settings = ["--tls-port", &port, "--tls-ciphers", "DEFAULT:!MEDIUM"];
+        let server = Server::start(&subject.program, &[&files[..], &settings].concat())?;
+        for protocol in ["TLSv1.2", "TLSv1.3"] {
+            server.connect()?.ok(["CONFIG", "SET", "tls-protocols", protocol])?;
+            let secure = ["-p", &port, "--tls", "--cacert", &path(trusted_by_client)];
+            let ping = ["--cert", &own, "--key", &own, "PING"];
+            let reply = output(tool("cli", &server)?.args(secure).args(ping));
+            contains(&reply.with_context(|| format!("{own} in {protocol}"))?, &["PONG"])?;
+        }
+    }
     Ok(())
 }
 

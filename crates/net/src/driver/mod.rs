@@ -9,6 +9,7 @@ mod alarm;
 mod poll;
 #[cfg(target_os = "linux")]
 mod provided;
+mod rehearsal;
 #[cfg(target_os = "linux")]
 mod ring;
 
@@ -17,6 +18,7 @@ use std::os::fd::BorrowedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use rehearsal::{Rehearsal, Understudy};
 use socket2::Socket;
 
 /// Ends a driver's present wait, or else its next, from any thread.

@@ -20,7 +20,7 @@ use connection::{BULK, Connection, Peer, READ_SIZE};
 use queue::SlotQueue;
 use tracing::debug;
 
-use crate::driver::{Bell, Driver, Event, Kind};
+use crate::driver::{Bell, Driver, Event};
 use crate::listeners::Listeners;
 use crate::message::{Answer, Notice, Order, Status, Token};
 use crate::pool::Pool;
@@ -57,8 +57,11 @@ pub struct Reactor {
 }
 
 impl Reactor {
-    pub fn new(kind: Kind, stride: usize, listeners: Option<Listeners>) -> io::Result<Self> {
-        let mut driver = kind.open()?;
+    pub fn new(
+        mut driver: Box<dyn Driver>,
+        stride: usize,
+        listeners: Option<Listeners>,
+    ) -> io::Result<Self> {
         Ok(Self {
             acceptor: listeners.map(|it| Acceptor::new(it, &mut *driver)).transpose()?,
             driver,

@@ -3,7 +3,9 @@
 //!
 //! `REDKITE_SERVER=path` runs these against another server, such as Redis.
 
+mod certificates;
 mod connections;
+mod drivers;
 mod jobs;
 mod launchers;
 mod limits;
