@@ -11,6 +11,9 @@ use crate::rdb::LIBRARY;
 use crate::value::{self, COMMON_VERSION, Dialect, NEWEST_VERSION, Outgoing, VALKEY_VERSION, tag};
 use crate::wire::{CRC_64, Input, Output};
 
+/// From this version on, Redis leaves a zero for the sum of a payload that it replicates.
+const FIRST_UNSUMMED_VERSION: u16 = 15;
+
 /// Why a payload cannot be restored.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -23,13 +26,28 @@ pub enum RestoreError {
     Value(#[from] Error),
 }
 
-/// The payload for `value`, marked with the oldest version that can hold it.
+/// The payload for `value`, marked with the oldest version from 11 on that can hold it.
 pub fn serialize(value: ValueRef<'_>, compress: bool) -> Vec<u8> {
     let (value, mut out) = (Outgoing::from(value), Output::in_memory(compress));
     let tag = value.tag(Dialect::Redis);
     out.byte(tag);
     value.write(&mut out, tag);
     seal(out.into_bytes(), tag::version_for(tag))
+}
+
+/// As [`serialize`], in the oldest version from that of Redis 6.2 on.
+pub fn serialize_oldest(value: ValueRef<'_>, compress: bool) -> Vec<u8> {
+    let (value, mut out) = (Outgoing::from(value), Output::in_memory(compress));
+    let version = value.oldest_version();
+    let tag = value.tag(Dialect::Redis.at(version));
+    out.byte(tag);
+    value.write(&mut out, tag);
+    seal(out.into_bytes(), version)
+}
+
+/// The version of RDB that a payload is marked with.
+pub fn version(payload: &[u8]) -> Option<u16> {
+    payload.last_chunk::<10>().map(|&[low, high, ..]| u16::from_le_bytes([low, high]))
 }
 
 /// The value in a payload from Redis, Valkey or [`serialize`].
@@ -74,6 +92,9 @@ fn unseal(payload: &[u8]) -> Result<(Input<'_>, Dialect), RestoreError> {
     let (summed, sum) = payload.split_last_chunk().ok_or(RestoreError::Envelope)?;
     let (body, version) = summed.split_last_chunk().ok_or(RestoreError::Envelope)?;
     match u16::from_le_bytes(*version) {
+        FIRST_UNSUMMED_VERSION..=NEWEST_VERSION if *sum == [0; 8] => {
+            Ok((Input::from_slice(body), Dialect::Redis))
+        }
         _ if CRC_64.checksum(summed) != u64::from_le_bytes(*sum) => Err(RestoreError::Envelope),
         0..=NEWEST_VERSION => Ok((Input::from_slice(body), Dialect::Redis)),
         VALKEY_VERSION => Ok((Input::from_slice(body), Dialect::Valkey)),

@@ -34,6 +34,9 @@ pub enum Error {
         /// Its type.
         kind: &'static str,
     },
+    /// The reader of the data is from before there were functions.
+    #[error("there are function libraries, which the other server cannot load")]
+    LibrariesNotPortable,
     /// A line of the log's manifest is wrong.
     #[error("line {line}: {reason}")]
     Manifest {

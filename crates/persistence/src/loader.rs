@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use redkite_keyspace::{Hint, Keyspace, Limits};
 
-use crate::{Record, RecordValue, Refusal, Sink};
+use crate::{Record, RecordValue, Refusal, Sink, StreamPlace, place};
 
 /// How many keys pass between the two steps of a prefetch.
 const PREFETCH_GAP: usize = 8;
@@ -25,6 +25,7 @@ pub struct Loader {
     limits: Limits,
     now: i64,
     keeps_expired: bool,
+    keeps_expired_of_stream: bool,
     reserved: BTreeSet<usize>,
     hints: VecDeque<(usize, Hint)>,
 }
@@ -41,6 +42,7 @@ impl Loader {
             limits,
             now,
             keeps_expired: false,
+            keeps_expired_of_stream: false,
             reserved: BTreeSet::new(),
             hints: VecDeque::new(),
         }
@@ -50,6 +52,18 @@ impl Loader {
     pub fn keeping_expired(mut self) -> Self {
         self.keeps_expired = true;
         self
+    }
+
+    /// Loads expired keys too if the snapshot has a [`place`](Self::place), since replicas must
+    /// then hear of their removal.
+    pub fn keeping_expired_if_placed(mut self) -> Self {
+        self.keeps_expired_of_stream = true;
+        self
+    }
+
+    /// Where in a replication stream the snapshot says that its data stands.
+    pub fn place(&self) -> Option<StreamPlace> {
+        StreamPlace::from_attributes(&self.attributes).filter(|place| self.has(place.database))
     }
 
     fn has(&self, database: usize) -> bool {
@@ -81,6 +95,7 @@ impl Sink for Loader {
     }
 
     fn attribute(&mut self, name: &[u8], value: &[u8]) {
+        self.keeps_expired |= self.keeps_expired_of_stream && name == place::ID.as_bytes();
         self.attributes.insert(name.to_vec(), value.to_vec());
     }
 

@@ -10,7 +10,7 @@ use redkite_keyspace::{FrozenDatabase, FrozenItem, Kind, Limits, Value};
 
 use crate::Progress;
 use crate::error::{Error, Result};
-use crate::value::{self, Dialect, Outgoing};
+use crate::value::{self, Dialect, Outgoing, Templates, tag};
 use crate::wire::{Input, Output};
 
 pub(crate) const DEADLINE_MS: u8 = 0xfc;
@@ -135,6 +135,7 @@ pub(crate) struct Batch {
     pub(crate) database: usize,
     /// Where the records are in the file, roughly.
     pub(crate) offset: u64,
+    pub(crate) templates: Templates,
     dialect: Dialect,
     limits: Limits,
     /// Each key, followed by its value if that is a short string.
@@ -153,7 +154,8 @@ struct Entry {
 impl Batch {
     pub(crate) fn new(dialect: Dialect, limits: Limits, capacity: usize) -> Self {
         let (bytes, entries) = (Vec::with_capacity(capacity), Vec::with_capacity(capacity / 64));
-        Self { database: 0, offset: 0, dialect, limits, bytes, entries, values: Vec::new() }
+        let (templates, values) = (Templates::default(), Vec::new());
+        Self { database: 0, offset: 0, templates, dialect, limits, bytes, entries, values }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -171,7 +173,12 @@ impl Batch {
         let start = self.bytes.len();
         input.append_string(&mut self.bytes)?;
         let key = start..self.bytes.len();
-        let value = value::read(input, tag, self.dialect, &self.limits, &mut self.bytes);
+        let value = match (tag, self.dialect) {
+            (tag::TEMPLATE_HASH_LISTPACK_BY_ID | tag::TEMPLATE_HASH_BY_ID, Dialect::Redis) => {
+                self.templates.read(input, tag, &self.limits).map(Some)
+            }
+            _ => value::read(input, tag, self.dialect, &self.limits, &mut self.bytes),
+        };
         let string_end = match value.map_err(|error| name_key(error, &self.bytes[key.clone()]))? {
             None => Some(self.bytes.len()),
             // Old versions of Redis could save an empty collection, which is no key at all.

@@ -9,7 +9,7 @@ use crate::error::{Error, FileError, InFile, Result};
 use crate::fs::FileSystem;
 use crate::snap::{self, Source};
 use crate::value::Dialect;
-use crate::{Progress, Recipient, Sink, rdb};
+use crate::{Progress, Recipient, Sink, StreamPlace, rdb};
 
 pub(crate) const READ_BUFFER: usize = 256 << 10;
 /// The attribute that says when a snapshot was taken, in Unix seconds.
@@ -49,13 +49,14 @@ pub struct Snapshot {
     pub(crate) attributes: Vec<(Vec<u8>, Vec<u8>)>,
     pub(crate) compresses: bool,
     pub(crate) recipient: Option<Recipient>,
+    pub(crate) newest_version: Option<u16>,
 }
 
 impl Snapshot {
     /// The keys in `frozen`, as of `now` in Unix milliseconds.
     pub fn new(frozen: Frozen, now: i64) -> Self {
         let (libraries, attributes) = (Vec::new(), Vec::new());
-        Self { frozen, libraries, attributes, compresses: true, recipient: None }
+        Self { frozen, libraries, attributes, compresses: true, recipient: None, newest_version: None }
             .attribute("redkite-ver", env!("CARGO_PKG_VERSION"))
             .attribute(CREATED_SECONDS, (now / 1000).to_string())
             .attribute(CREATED_MS, now.to_string())
@@ -73,6 +74,12 @@ impl Snapshot {
         self
     }
 
+    /// Says where in a replication stream the data stands.
+    pub fn place(self, place: Option<StreamPlace>) -> Self {
+        let attributes = place.into_iter().flat_map(StreamPlace::attributes);
+        attributes.fold(self, |snapshot, (name, value)| snapshot.attribute(name, value))
+    }
+
     /// Whether RDB compresses its long strings. It does unless told otherwise.
     pub fn compress(mut self, compresses: bool) -> Self {
         self.compresses = compresses;
@@ -88,6 +95,14 @@ impl Snapshot {
     /// As [`portable`](Self::portable), for what `recipient` can load.
     pub fn portable_to(mut self, recipient: Recipient) -> Self {
         self.recipient = Some(recipient);
+        self
+    }
+
+    /// Makes [`Format::Rdb`] the oldest version that holds the data, from that of Redis 6.2 on.
+    /// It fails as [`portable`](Self::portable) does if that is past `newest`. Below version 11,
+    /// `newest` only costs streams their statistics.
+    pub fn oldest_up_to(mut self, newest: u16) -> Self {
+        self.newest_version = Some(newest);
         self
     }
 

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use redkite_protocol::parse_i64;
 
 use crate::error::{Error, FileError, InFile, Result};
-use crate::fs::{FileSystem, Stat, Temporary, folder_of};
+use crate::fs::{FileSystem, Stat, Temporary, Writer, folder_of};
 use crate::snapshot::{self, CREATED_MS, CREATED_SECONDS};
 use crate::{Format, Lock, Progress, Record, Refusal, Sink, Snapshot};
 
@@ -41,7 +41,9 @@ impl SnapshotFile {
         let named = self.twin().map_or(self.path.file_name(), |_| self.path.file_stem());
         let name = format!(".{}.lock", named.unwrap_or_default().display());
         let lock = Lock::take(&*self.fs, &self.path.with_file_name(name))?;
-        let _ = self.fs.remove(&Temporary::path_for(&self.path));
+        for path in self.twin().iter().chain([&self.path]) {
+            let _ = self.fs.remove(&Temporary::path_for(path));
+        }
         Ok(lock)
     }
 
@@ -52,11 +54,14 @@ impl SnapshotFile {
         let twin = self.twin().map(existing).transpose()?.flatten();
         let own = existing(self.path.clone())?;
         if let (Some((_, own_stat)), Some((twin, twin_stat))) = (&own, &twin) {
-            if self.age(twin, *twin_stat).is_after(&self.age(&self.path, *own_stat)) {
+            let (twin_age, own_age) = (self.age(twin, *twin_stat), self.age(&self.path, *own_stat));
+            if twin_age.is_after(&own_age) {
                 return Err(FileError::new(&self.path, Error::Outdated { newer: twin.clone() }));
             }
-            let (own, twin) = (self.path.display(), twin.display());
-            tracing::warn!("Both {own} and {twin} exist; {twin} is no newer, and is ignored");
+            if own_age.is_after(&twin_age) {
+                let (own, twin) = (self.path.display(), twin.display());
+                tracing::warn!("Both {own} and {twin} exist; {twin} is older, and is not loaded");
+            }
         }
         Ok(own.or(twin).map(|(path, stat)| (path, stat.len)))
     }
@@ -80,6 +85,20 @@ impl SnapshotFile {
             tracing::warn!("Cannot remove old snapshots of {}: {error}", self.path.display());
         }
         Ok(())
+    }
+
+    /// The twin in RDB, if there is such a file and this one is ours.
+    pub fn rdb_twin(&self) -> Option<PathBuf> {
+        let twin = self.twin().filter(|twin| Format::of(twin) == Format::Rdb)?;
+        self.fs.stat(&twin).ok()?.map(|_| twin)
+    }
+
+    /// Replaces the twin, and keeps no history of it. Call it after [`save`](Self::save), so that
+    /// a crash never leaves the twin the newer.
+    pub fn save_twin(&self, snapshot: Snapshot, progress: &Progress) -> Result<(), FileError> {
+        let Some(twin) = self.twin() else { return Ok(()) };
+        let write = |out: &mut Writer<'_>| snapshot.write(out, Format::of(&twin), progress);
+        Temporary::write(&*self.fs, &twin, write)?.install()
     }
 
     fn twin(&self) -> Option<PathBuf> {

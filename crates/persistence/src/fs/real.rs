@@ -4,7 +4,9 @@ use std::any::Any;
 use std::fs::{self, OpenOptions, TryLockError};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
+
+use rustix::io::Errno;
 
 use super::{File, FileSystem, Mapping, Stat, mapped};
 
@@ -67,17 +69,50 @@ impl FileSystem for Disk {
     }
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
-        fs::File::open(folder)?.sync_all()
+        static WARNING: Once = Once::new();
+        let synced = fs::File::open(folder)?.sync_all();
+        excuse(synced, &[Errno::INVAL, Errno::BADF], &WARNING, || {
+            format!("{} cannot be synced, so a power cut may undo a save", folder.display())
+        })
     }
 
     fn lock(&self, path: &Path) -> io::Result<Option<Box<dyn Any + Send>>> {
         let file = OpenOptions::new().create(true).append(true).open(path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Box::new(file))),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        Ok(Self::try_lock(&file, path)?.then(|| Box::new(file) as _))
     }
+}
+
+impl Disk {
+    /// Locks `file`, which is at `path`, until it is closed. Returns false if someone else holds
+    /// it. On a volume that has no locks, it warns and returns true.
+    pub fn try_lock(file: &fs::File, path: &Path) -> io::Result<bool> {
+        static WARNING: Once = Once::new();
+        let locked = match file.try_lock() {
+            Ok(()) => Ok(()),
+            Err(TryLockError::WouldBlock) => return Ok(false),
+            Err(TryLockError::Error(error)) => Err(error),
+        };
+        let risk = || format!("{} cannot be locked, so keep other servers away", path.display());
+        excuse(locked, &[Errno::NOLCK], &WARNING, risk).map(|()| true)
+    }
+}
+
+/// Goes on without an operation that the volume lacks, as SMB and NFS may, and says so once.
+fn excuse(
+    outcome: io::Result<()>,
+    lacking: &[Errno],
+    warning: &Once,
+    risk: impl FnOnce() -> String,
+) -> io::Result<()> {
+    let Err(error) = outcome else { return Ok(()) };
+    let is_lacking = Errno::from_io_error(&error).is_some_and(|errno| {
+        lacking.contains(&errno) || [Errno::NOTSUP, Errno::NOSYS].contains(&errno)
+    });
+    if !is_lacking {
+        return Err(error);
+    }
+    warning.call_once(|| tracing::warn!("On this volume {}: {error}", risk()));
+    Ok(())
 }
 
 impl File for fs::File {
@@ -98,5 +133,25 @@ impl File for fs::File {
         // On dirty pages this advice starts the write without waiting for it.
         let len = std::num::NonZero::new(range.end - range.start);
         let _ = rustix::fs::fadvise(self, range.start, len, rustix::fs::Advice::DontNeed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_a_volume_lacks_is_excused() {
+        let outcome = |errno: Errno| excuse(Err(errno.into()), &[Errno::NOLCK], &Once::new(), String::new);
+        assert!(outcome(Errno::NOLCK).is_ok() && outcome(Errno::NOTSUP).is_ok());
+        assert!(outcome(Errno::IO).is_err());
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_folder_that_answers_einval_counts_as_synced() {
+        let refusal = fs::File::open("/proc").unwrap().sync_all().unwrap_err();
+        assert_eq!(refusal.kind(), ErrorKind::InvalidInput);
+        Disk.sync_folder(Path::new("/proc")).unwrap();
     }
 }

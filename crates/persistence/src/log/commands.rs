@@ -1,14 +1,17 @@
 //! Reading a file of commands, and telling a torn tail from damage.
 //!
 //! A crash can leave a prefix of what was being appended, perhaps followed by zeros. Anything else
-//! that does not parse is damage.
+//! that does not parse, or does not match its checksum, is damage.
 
 use std::io::{self, Read};
+use std::ops::Range;
 
 use redkite_protocol::{OwnedRequest, Request, parse_i64};
 
+use super::annotations::{self, Boundary, Facts};
 use crate::error::{Error, Result};
 
+const OVERRUN: &str = "a length runs over later commands";
 const READ_BYTES: usize = 256 << 10;
 /// A type byte, twenty digits and a line end.
 const LONGEST_HEADER: usize = 23;
@@ -17,6 +20,7 @@ const LONGEST_HEADER: usize = 23;
 #[derive(Clone, Copy, Debug)]
 pub struct Transaction<'a> {
     offset: u64,
+    time: Option<&'a Range<i64>>,
     requests: &'a [OwnedRequest],
 }
 
@@ -26,6 +30,12 @@ impl<'a> Transaction<'a> {
         self.offset
     }
 
+    /// When it was written, in Unix milliseconds, if the log has timestamps there. Ours name one
+    /// millisecond, and Redis's a second.
+    pub fn time(self) -> Option<Range<i64>> {
+        self.time.cloned()
+    }
+
     /// The commands, with MULTI and EXEC if they are there.
     pub fn requests(self) -> impl Iterator<Item = Request<'a>> {
         self.requests.iter().map(OwnedRequest::as_request)
@@ -33,6 +43,8 @@ impl<'a> Transaction<'a> {
 }
 
 /// Reads whole transactions from a file of RESP commands.
+///
+/// A checksum follows the commands that it covers: keep nothing if the read fails.
 #[derive(Debug)]
 pub struct CommandReader<R> {
     source: R,
@@ -46,6 +58,13 @@ pub struct CommandReader<R> {
     current_offset: u64,
     whole_len: u64,
     is_torn: bool,
+    /// The sum of the file from the offset `sum_start` up to the index `summed` in the window.
+    sum: crc32fast::Hasher,
+    sum_start: u64,
+    summed: usize,
+    /// The offset of the last command, if it seems to have swallowed the file's last sum.
+    suspect: Option<u64>,
+    pub(super) facts: Facts,
 }
 
 /// Why [`parse`] found no command.
@@ -68,6 +87,11 @@ impl<R: Read> CommandReader<R> {
             current_offset: offset,
             whole_len: offset,
             is_torn: false,
+            sum: crc32fast::Hasher::new(),
+            sum_start: offset,
+            summed: 0,
+            suspect: None,
+            facts: Facts::default(),
         }
     }
 
@@ -84,9 +108,17 @@ impl<R: Read> CommandReader<R> {
                 return Err(Error::Damaged { offset: self.current_offset, reason });
             }
             if !is(0, b"multi") || is(last, b"exec") {
-                self.whole_len = self.start + self.position as u64;
+                self.whole_len = self.offset();
+                self.facts.note_command();
                 return Ok(true);
             }
+        }
+        if let Some(offset) = self.suspect {
+            return Err(Error::Damaged { offset, reason: OVERRUN });
+        }
+        if self.current().requests().any(is_damaged_exec) {
+            let reason = "the EXEC of the transaction that starts here is garbled";
+            return Err(Error::Damaged { offset: self.current_offset, reason });
         }
         self.is_torn |= self.count > 0;
         self.count = 0;
@@ -95,10 +127,11 @@ impl<R: Read> CommandReader<R> {
 
     /// The transaction that [`advance`](Self::advance) moved to.
     pub fn current(&self) -> Transaction<'_> {
-        Transaction { offset: self.current_offset, requests: &self.requests[..self.count] }
+        let (offset, time) = (self.current_offset, self.facts.time.as_ref());
+        Transaction { offset, time, requests: &self.requests[..self.count] }
     }
 
-    /// The length of the file up to the end of the last whole transaction so far.
+    /// The length of the file up to the end of the last whole transaction or annotation so far.
     pub fn whole_len(&self) -> u64 {
         self.whole_len
     }
@@ -114,12 +147,12 @@ impl<R: Read> CommandReader<R> {
         }
         loop {
             match parse(&self.window[self.position..], &mut self.requests[self.count]) {
+                Ok(len) if self.window[self.position] == b'#' => self.read_annotation(len)?,
                 Ok(len) => {
-                    self.position += len;
-                    if !self.requests[self.count].as_request().is_empty() {
-                        self.count += 1;
-                        return Ok(true);
-                    }
+                    let command = &self.window[self.position..][..len];
+                    self.suspect = annotations::ends_with_a_sum(command).then(|| self.offset());
+                    (self.position, self.count) = (self.position + len, self.count + 1);
+                    return Ok(true);
                 }
                 Err(Stop::Incomplete) if self.read_more()? => {}
                 Err(Stop::Incomplete) if self.window.is_empty() => return Ok(false),
@@ -129,8 +162,32 @@ impl<R: Read> CommandReader<R> {
         }
     }
 
+    fn offset(&self) -> u64 {
+        self.start + self.position as u64
+    }
+
+    fn read_annotation(&mut self, len: usize) -> Result<()> {
+        let (end, line) = (self.position + len, &self.window[self.position..][..len]);
+        if let Some(boundary) = Boundary::of(line) {
+            self.sum.update(&self.window[self.summed..self.position]);
+            let sum = std::mem::take(&mut self.sum).finalize();
+            if matches!(boundary, Boundary::Sum) && !annotations::is_line_for(line, sum) {
+                let reason = "the commands from here on do not match their checksum";
+                return Err(Error::Damaged { offset: self.sum_start, reason });
+            }
+            (self.summed, self.sum_start, self.suspect) = (end, self.start + end as u64, None);
+        }
+        self.facts.note_line(line);
+        self.position = end;
+        if self.count == 0 {
+            (self.whole_len, self.current_offset) = (self.offset(), self.offset());
+        }
+        Ok(())
+    }
+
     /// At least doubles what is unparsed, so that a huge command is not parsed over and over.
     fn read_more(&mut self) -> io::Result<bool> {
+        self.sum.update(&self.window[std::mem::take(&mut self.summed)..self.position]);
         self.window.drain(..self.position);
         self.start += std::mem::take(&mut self.position) as u64;
         let wanted = self.window.len().max(READ_BYTES) as u64;
@@ -139,10 +196,10 @@ impl<R: Read> CommandReader<R> {
 
     /// Decides what it means that parsing stopped at `stop` in the window.
     fn end_at(&mut self, stop: usize) -> Result<bool> {
-        let offset = self.start + self.position as u64;
+        let (offset, unparsed) = (self.offset(), &self.window[self.position..stop]);
         // A damaged length swallows the commands after it, and would pass for a tear.
-        if ends_with_a_command(&self.window[self.position..stop]) {
-            return Err(Error::Damaged { offset, reason: "a length runs over later commands" });
+        if annotations::ends_with_a_sum(unparsed) || ends_with_a_command(unparsed) {
+            return Err(Error::Damaged { offset, reason: OVERRUN });
         }
         self.position = stop;
         while self.window[self.position..].iter().all(|&byte| byte == 0) {
@@ -154,6 +211,12 @@ impl<R: Read> CommandReader<R> {
         }
         Err(Error::Damaged { offset, reason: "not a well-formed command" })
     }
+}
+
+/// Without its EXEC, all the rest of a file would pass for one unfinished transaction. No write is
+/// a lone word of four letters.
+fn is_damaged_exec(request: Request<'_>) -> bool {
+    request.len() == 1 && request[0].len() == 4 && !request[0].eq_ignore_ascii_case(b"PING")
 }
 
 fn ends_with_a_command(bytes: &[u8]) -> bool {
@@ -231,6 +294,13 @@ mod tests {
         assert_eq!(read(log.as_bytes()).unwrap(), (5, log.len(), false));
         let padded = [log.as_bytes(), &vec![0; 3 * READ_BYTES]].concat();
         assert_eq!(read(&padded).unwrap(), (5, log.len(), true));
+    }
+
+    #[test]
+    fn a_garbled_exec_is_not_a_transaction_that_never_ended() {
+        let log = [SET, MULTI, SET, SET, &EXEC.replace('C', "B"), &SET.repeat(1000)].concat();
+        let outcome = read(log.as_bytes());
+        assert!(matches!(outcome, Err(Error::Damaged { offset, .. }) if offset == SET.len() as u64));
     }
 
     #[test]

@@ -5,13 +5,13 @@ use std::io::{self, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::increment::Increment;
 use super::manifest::Manifest;
-use super::writer::Increment;
 use super::{CommandReader, Leftovers, Log, LogFolder, Transaction};
 use crate::error::{Error, FileError, InFile, Result};
-use crate::fs::{FileSystem, folder_of};
+use crate::fs::{FileSystem, Temporary, folder_of};
 use crate::snapshot::{self, Leading};
-use crate::{Progress, Sink};
+use crate::{Progress, Sink, StreamPlace};
 
 /// The unfinished end of a log's last file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,6 +35,7 @@ pub struct Replay {
     reader: CommandReader<Box<dyn Read + Send>>,
     finished_bytes: u64,
     total_bytes: u64,
+    has_commands: bool,
 }
 
 impl Replay {
@@ -70,7 +71,7 @@ impl Replay {
         }
         let total_bytes = files.iter().map(|(_, len)| len).sum();
         let reader = CommandReader::new(Box::new(io::empty()) as _, 0);
-        Ok(Self { fs, manifest, files, reader, finished_bytes: 0, total_bytes })
+        Ok(Self { fs, manifest, files, reader, finished_bytes: 0, total_bytes, has_commands: false })
     }
 
     /// The size of all the files.
@@ -125,9 +126,20 @@ impl Replay {
                 return Err(FileError::new(self.path(), error));
             }
             self.finished_bytes += self.files.pop_front().map_or(0, |(_, len)| len);
+            let facts = std::mem::take(&mut self.reader.facts);
             self.reader = CommandReader::new(self.fs.open(self.path()).in_file(self.path())?, 0);
+            self.reader.facts = facts;
         }
+        self.has_commands = true;
         Ok(Some(self.reader.current()))
+    }
+
+    /// The last place in a replication stream that the log has recorded, given that of its `base`,
+    /// and whether the data is exactly there. If not, the data is further on.
+    pub fn place(&self, base: Option<StreamPlace>) -> Option<(StreamPlace, bool)> {
+        let facts = &self.reader.facts;
+        let recorded = facts.place.map(|place| (place, facts.is_at_place));
+        recorded.or(base.map(|place| (place, !self.has_commands)))
     }
 
     /// What followed the last transaction, once that has been read.
@@ -137,11 +149,14 @@ impl Replay {
         self.reader.is_torn().then(|| TornTail { path: path.clone(), offset, len })
     }
 
-    /// Cuts off any torn tail, and lets `log` append after the last transaction. A log of one
-    /// file is left as it is, and `log` then [needs a rewrite](Log::needs_rewrite).
+    /// Moves any torn tail to a file of its own, and lets `log` append after the last transaction.
+    /// A log of one file is left as it is, and `log` then [needs a rewrite](Log::needs_rewrite).
     pub fn resume(&self, log: &mut Log) -> Result<Leftovers, FileError> {
         log.restart();
         let (path, len) = (self.path(), self.reader.whole_len());
+        if let Some(tail) = self.torn_tail().filter(|_| self.manifest.is_some()) {
+            self.keep(&tail)?;
+        }
         let Some(manifest) = self.manifest.as_ref().filter(|m| !m.increments.is_empty()) else {
             return Ok(Leftovers::default());
         };
@@ -154,5 +169,23 @@ impl Replay {
         self.fs.sync_folder(folder_of(path)).in_file(path)?;
         log.go_live(Increment::new(file, path.to_owned(), len), self.finished_bytes);
         Ok(Leftovers::all_but(log.folder(), manifest, None))
+    }
+
+    /// Copies bytes that are about to be cut, in case they were taken for torn by mistake.
+    fn keep(&self, tail: &TornTail) -> Result<(), FileError> {
+        let named = |attempt| tail.path.with_added_extension(format!("torn-{attempt}"));
+        let mut attempt = 1;
+        while self.fs.stat(&named(attempt)).in_file(&tail.path)?.is_some() {
+            attempt += 1;
+        }
+        let copy = named(attempt);
+        let written = Temporary::write(&*self.fs, &copy, |out| {
+            let mut file = self.fs.open(&tail.path)?;
+            io::copy(&mut file.by_ref().take(tail.offset), &mut io::sink())?;
+            Ok(io::copy(&mut file, out).map(drop)?)
+        });
+        written?.install()?;
+        tracing::warn!("Kept the {} bytes that are cut in {}", tail.len, copy.display());
+        Ok(())
     }
 }

@@ -10,16 +10,18 @@
 //! --------------> Writing -------> Written ------> Committing -----> the new increment is live
 //! ```
 
-use std::io::{self, ErrorKind};
 use std::path::PathBuf;
-use std::sync::Arc;
 
+use super::annotations::{Annotations, Annotator};
+use super::increment::Increment;
 use super::jobs::SyncOutcome;
 use super::manifest::{Manifest, Part};
 use super::{BaseJob, BaseWritten, Leftovers, LogFolder, SyncJob, Synced};
 use crate::Format;
 use crate::error::{Error, FileError, InFile};
-use crate::fs::File;
+
+/// Up to this size, copying a batch costs less than writing its annotations apart.
+const JOINED_BYTES: usize = 64 << 10;
 
 /// The writing end of a log. It starts switched off.
 ///
@@ -39,6 +41,9 @@ pub struct Log {
     /// The size of the files before the live increment.
     earlier_bytes: u64,
     last_sequence: u64,
+    annotator: Annotator,
+    /// What goes before and after a batch, kept for the memory.
+    around: [Vec<u8>; 2],
 }
 
 /// How a rewrite ended.
@@ -66,52 +71,6 @@ enum Stage {
     Committing { base_len: u64 },
 }
 
-#[derive(Debug)]
-pub(super) struct Increment {
-    file: Arc<dyn File>,
-    path: PathBuf,
-    len: u64,
-    /// What the file has not accepted yet, and why.
-    backlog: Vec<u8>,
-    failure: Option<FileError>,
-}
-
-impl Increment {
-    pub(super) fn new(file: Arc<dyn File>, path: PathBuf, len: u64) -> Self {
-        Self { file, path, len, backlog: Vec::new(), failure: None }
-    }
-
-    fn append(&mut self, bytes: &[u8]) {
-        if self.backlog.is_empty() {
-            self.backlog = self.write(bytes).to_vec();
-        } else {
-            let mut backlog = std::mem::take(&mut self.backlog);
-            backlog.extend_from_slice(bytes);
-            let written = backlog.len() - self.write(&backlog).len();
-            backlog.drain(..written);
-            self.backlog = backlog;
-        }
-    }
-
-    /// Returns what could not be written.
-    fn write<'a>(&mut self, mut bytes: &'a [u8]) -> &'a [u8] {
-        self.failure = None;
-        while !bytes.is_empty() && self.failure.is_none() {
-            match self.file.append(bytes) {
-                Ok(0) => self.fail(ErrorKind::WriteZero.into()),
-                Ok(written) => (bytes, self.len) = (&bytes[written..], self.len + written as u64),
-                Err(error) if error.kind() == ErrorKind::Interrupted => {}
-                Err(error) => self.fail(error),
-            }
-        }
-        bytes
-    }
-
-    fn fail(&mut self, error: io::Error) {
-        self.failure = Some(FileError::new(&self.path, error));
-    }
-}
-
 impl Log {
     /// A log that will write to `folder` once it is [restarted](Self::restart) or
     /// [resumed](super::Replay::resume).
@@ -127,6 +86,8 @@ impl Log {
             is_syncing: false,
             earlier_bytes: 0,
             last_sequence: 0,
+            annotator: Annotator::default(),
+            around: Default::default(),
         }
     }
 
@@ -157,20 +118,42 @@ impl Log {
     pub fn stop(&mut self) {
         debug_assert!(!self.is_syncing);
         (self.is_on, self.live, self.rewrite) = (false, None, None);
-        (self.broken, self.durable) = (None, None);
+        (self.broken, self.durable, self.annotator) = (None, None, Annotator::default());
     }
 
     pub(super) fn go_live(&mut self, increment: Increment, earlier_bytes: u64) {
         (self.live, self.earlier_bytes) = (Some(increment), earlier_bytes);
-        self.durable = Some(self.appended);
+        (self.durable, self.annotator) = (Some(self.appended), Annotator::reopening());
     }
 
-    /// Writes whole transactions to the file, without syncing. What the disk refuses is kept, and
-    /// tried again by the next call, which may be with no bytes.
+    /// Writes whole transactions to the file with their checksum, without syncing. What the disk
+    /// refuses is kept, and tried again by the next call, which may be with no bytes.
     pub fn append(&mut self, bytes: &[u8]) {
+        self.append_with(bytes, Annotations::default());
+    }
+
+    /// As [`append`](Self::append), with `annotations`. A new place is recorded even with no bytes.
+    pub fn append_with(&mut self, bytes: &[u8], annotations: Annotations) {
         self.appended += bytes.len() as u64;
-        let next = self.rewrite.as_mut().map(|rewrite| &mut rewrite.increment);
-        self.live.iter_mut().chain(next).for_each(|increment| increment.append(bytes));
+        if self.live.is_none() && self.rewrite.is_none() {
+            return;
+        }
+        let mut write = |bytes: &[u8]| {
+            let next = self.rewrite.as_mut().map(|rewrite| &mut rewrite.increment);
+            self.live.iter_mut().chain(next).for_each(|increment| increment.append(bytes));
+        };
+        if bytes.is_empty() && !self.annotator.is_news(annotations.place) {
+            return write(&[]);
+        }
+        self.annotator.annotate(bytes, annotations, &mut self.around);
+        let [head, tail] = &mut self.around;
+        if bytes.len() <= JOINED_BYTES {
+            head.extend_from_slice(bytes);
+            head.extend_from_slice(tail);
+            write(head);
+        } else {
+            [head, bytes, tail].into_iter().for_each(write);
+        }
     }
 
     /// The position after the last append.
@@ -238,6 +221,7 @@ impl Log {
         let (base, increment) = (part(&format!("base.{}", format.extension())), part("incr.aof"));
         let (base_path, increment_path) = (path.join(&base.name), path.join(&increment.name));
         let file = fs.create(&increment_path).in_file(&increment_path)?;
+        self.annotator.begin_file();
         self.rewrite = Some(Rewrite {
             manifest: Manifest { base: Some(base), increments: vec![increment] },
             base_path: base_path.clone(),
@@ -281,7 +265,8 @@ impl Log {
         } else {
             self.live.as_ref().filter(|_| is_due)?
         };
-        let position = self.appended - increment.backlog.len() as u64;
+        // The backlog has annotations too, so this errs on the early, and safe, side.
+        let position = self.appended.saturating_sub(increment.backlog.len() as u64);
         self.is_syncing = commit.is_some() || Some(position) > self.durable;
         self.is_syncing.then(|| SyncJob {
             file: increment.file.clone(),

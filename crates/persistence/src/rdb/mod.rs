@@ -5,11 +5,13 @@
 //! ```
 
 mod read;
+mod version;
 mod write;
 
 pub(crate) use read::{read, read_attributes};
 pub(crate) use write::write;
 
+const HASH_TEMPLATE: u8 = 0xf2;
 const KEY_METADATA: u8 = 0xf3;
 const SLOT_SIZES: u8 = 0xf4;
 pub(crate) const LIBRARY: u8 = 0xf5;

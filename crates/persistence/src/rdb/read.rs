@@ -3,7 +3,7 @@
 use std::io::BufRead;
 
 use super::{
-    ATTRIBUTE, DATABASE, DATABASE_SIZES, DEADLINE_SECONDS, END, FREQUENCY, IDLE_SECONDS,
+    ATTRIBUTE, DATABASE, DATABASE_SIZES, DEADLINE_SECONDS, END, FREQUENCY, HASH_TEMPLATE, IDLE_SECONDS,
     KEY_METADATA, LIBRARY, LIBRARY_PREVIEW, MODULE_DATA, SLOT_SIZES,
 };
 use crate::error::{Error, Result};
@@ -60,6 +60,7 @@ pub(crate) fn read(
                 return Err(input.unsupported("a slot migration that was under way"));
             }
             KEY_METADATA => return Err(input.unsupported("a module's metadata on a key")),
+            HASH_TEMPLATE if dialect == Dialect::Redis => batch.templates.declare(input)?,
             END => break,
             tag => batch.read(input, tag, deadline.take())?,
         }

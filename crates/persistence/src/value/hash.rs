@@ -81,7 +81,7 @@ pub(super) fn read_packed(
     Ok(hash.into())
 }
 
-fn add(
+pub(super) fn add(
     hash: &mut Hash,
     name: &[u8],
     value: &[u8],

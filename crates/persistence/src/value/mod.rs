@@ -15,6 +15,7 @@ mod stream_node;
 mod string;
 pub(crate) mod tag;
 mod vector_set;
+mod template;
 
 use redkite_keyspace::{Extension, FrozenValue, Limits, Str, StrRef, Value, ValueRef};
 
@@ -24,16 +25,21 @@ use crate::wire::{Input, Output};
 use codecs::Codec;
 use collection::Layout;
 use hash::Deadlines;
+pub(crate) use template::Templates;
 
+/// That of Redis 5 to 6.2.
+pub(crate) const OLDEST_VERSION: u16 = 9;
 /// The newest version of RDB that Redis and Valkey share.
 pub(crate) const COMMON_VERSION: u16 = 11;
-pub(crate) const NEWEST_VERSION: u16 = 14;
+pub(crate) const NEWEST_VERSION: u16 = 15;
 pub(crate) const VALKEY_VERSION: u16 = 80;
 
 /// Whose table of types applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dialect {
     Redis,
+    /// Redis's as of a version before the common one. It is only written.
+    OldRedis(u16),
     Valkey,
     /// Redis's, with our additions.
     Snap,
@@ -89,10 +95,22 @@ impl Outgoing<'_> {
             Value::SortedSet(_) => tag::SORTED_SET,
             Value::Hash(hash) if hash.next_deadline().is_none() => tag::HASH,
             Value::Hash(_) => dialect.timed_hash_tag(),
-            Value::Stream(stream) => stream::tag_for(stream),
+            Value::Stream(stream) => match dialect {
+                Dialect::OldRedis(OLDEST_VERSION) => tag::STREAM_1,
+                Dialect::OldRedis(_) => tag::STREAM_2,
+                _ => stream::tag_for(stream),
+            },
             Value::Extension(value) => codec(value).tag(),
             other => no_encoding(other.type_name()),
         }
+    }
+
+    /// The oldest of Redis's versions that loses nothing of it.
+    pub(crate) fn oldest_version(&self) -> u16 {
+        tag::oldest_version_for(match self {
+            Self::Owned(Value::Stream(stream)) => stream::oldest_tag_for(stream),
+            _ => self.tag(Dialect::Redis),
+        })
     }
 
     #[inline]
@@ -106,6 +124,11 @@ impl Outgoing<'_> {
 }
 
 impl Dialect {
+    /// The table to write `version` with.
+    pub(crate) fn at(self, version: u16) -> Self {
+        if version < COMMON_VERSION { Self::OldRedis(version) } else { self }
+    }
+
     pub(crate) fn timed_hash_tag(self) -> u8 {
         if self == Self::Valkey { tag::TIMED_HASH_ABSOLUTE } else { tag::TIMED_HASH }
     }
@@ -192,6 +215,7 @@ fn read_other(input: &mut Input<'_>, tag: u8, dialect: Dialect, limits: &Limits)
         }
         STREAM_4 | STREAM_5 => stream::read(input, tag, limits)?,
         ARRAY => return Err(input.unsupported("a value of type array")),
+        TEMPLATE_HASH_LISTPACK | TEMPLATE_HASH => template::read_whole(input, tag, limits)?,
         SPARSE_STRING if dialect == Dialect::Snap => string::read_sparse(input)?.into(),
         _ => read_extension(input, tag, limits)?,
     })

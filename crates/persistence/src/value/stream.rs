@@ -16,7 +16,7 @@ use redkite_keyspace::stream::{Group, Id, Producers, Retention};
 use redkite_keyspace::{Limits, Stream, Value};
 
 use super::stream_node;
-use super::tag::{STREAM_2, STREAM_3, STREAM_4, STREAM_5};
+use super::tag::{STREAM_1, STREAM_2, STREAM_3, STREAM_4, STREAM_5};
 use crate::error::Result;
 use crate::record::saturated;
 use crate::wire::{Input, Output};
@@ -26,7 +26,7 @@ const UNKNOWN: u64 = u64::MAX;
 /// Stands for the time of something that has not happened.
 const NEVER: i64 = -1;
 
-/// The oldest encoding that loses nothing of `stream`.
+/// The oldest encoding that loses nothing of `stream`, from the one that Valkey has too.
 pub(super) fn tag_for(stream: &Stream) -> u8 {
     let Producers { retention, added, duplicates, .. } = &stream.producers;
     if stream.groups.iter().any(|(_, group)| group.released_len() > 0) {
@@ -41,9 +41,23 @@ pub(super) fn tag_for(stream: &Stream) -> u8 {
     }
 }
 
+/// As [`tag_for`], from the very first encoding.
+pub(super) fn oldest_tag_for(stream: &Stream) -> u8 {
+    let (log, tag) = (&stream.log, tag_for(stream));
+    if tag > STREAM_3 || stream.groups.iter().any(|(_, group)| group.consumer_count() > 0) {
+        tag
+    } else if stream.groups.iter().next().is_some()
+        || (log.entries_added, log.max_deleted_id) != (log.len() as u64, Id::MIN)
+    {
+        STREAM_2
+    } else {
+        STREAM_1
+    }
+}
+
 pub(super) fn write(out: &mut Output<'_>, stream: Stream, tag: u8) {
     let Stream { log, groups, producers, .. } = stream;
-    let ids = [log.last_id(), log.first_id(), log.max_deleted_id];
+    let (last_id, more_ids) = (log.last_id(), [log.first_id(), log.max_deleted_id]);
     let (len, entries_added) = (log.len(), log.entries_added);
     out.count(log.run_count());
     log.drain(|entries| {
@@ -52,8 +66,11 @@ pub(super) fn write(out: &mut Output<'_>, stream: Stream, tag: u8) {
         out.string(&node);
     });
     out.count(len);
-    ids.into_iter().for_each(|id| write_id(out, id));
-    out.length(entries_added);
+    write_id(out, last_id);
+    if tag >= STREAM_2 {
+        more_ids.into_iter().for_each(|id| write_id(out, id));
+        out.length(entries_added);
+    }
     out.count(groups.len());
     for (name, group) in groups.iter() {
         out.string(name);
@@ -66,7 +83,9 @@ pub(super) fn write(out: &mut Output<'_>, stream: Stream, tag: u8) {
 
 fn write_group(out: &mut Output<'_>, group: &Group, tag: u8) {
     write_id(out, group.last_delivered);
-    out.length(group.entries_read.unwrap_or(UNKNOWN));
+    if tag >= STREAM_2 {
+        out.length(group.entries_read.unwrap_or(UNKNOWN));
+    }
     out.count(group.pending_len());
     for (id, pending) in group.pending_from(Id::MIN) {
         out.bytes(&raw(id));
@@ -77,7 +96,9 @@ fn write_group(out: &mut Output<'_>, group: &Group, tag: u8) {
     for (name, consumer) in group.consumers() {
         out.string(name);
         out.time(consumer.seen_at);
-        out.time(consumer.active_at.unwrap_or(NEVER));
+        if tag >= STREAM_3 {
+            out.time(consumer.active_at.unwrap_or(NEVER));
+        }
         out.count(consumer.pending_len());
         consumer.pending_from(Id::MIN).for_each(|id| out.bytes(&raw(id)));
     }
@@ -190,11 +211,9 @@ fn read_producers(input: &mut Input<'_>) -> Result<Producers> {
     Ok(producers)
 }
 
-/// Reads a counter that must have room to go on counting.
+/// Reads a counter, which stops at the highest number that a reply can hold.
 fn read_counter(input: &mut Input<'_>) -> Result<u64> {
-    let counter = input.length()?;
-    input.require(i64::try_from(counter).is_ok(), "a stream's counter is out of range")?;
-    Ok(counter)
+    Ok(input.length()?.min(i64::MAX as u64))
 }
 
 fn write_id(out: &mut Output<'_>, id: Id) {

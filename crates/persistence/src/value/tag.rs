@@ -34,6 +34,10 @@ pub(crate) const STREAM_4: u8 = 26;
 /// Adds pending entries that no consumer owns.
 pub(crate) const STREAM_5: u8 = 27;
 pub(crate) const ARRAY: u8 = 28;
+pub(crate) const TEMPLATE_HASH_LISTPACK: u8 = 29;
+pub(crate) const TEMPLATE_HASH_LISTPACK_BY_ID: u8 = 30;
+pub(crate) const TEMPLATE_HASH: u8 = 31;
+pub(crate) const TEMPLATE_HASH_BY_ID: u8 = 32;
 /// A string's pages that are not all zero. Only in `.snap`.
 pub(crate) const SPARSE_STRING: u8 = 128;
 
@@ -45,5 +49,15 @@ pub(crate) fn version_for(tag: u8) -> u16 {
         STREAM_4 => 13,
         STREAM_5 | ARRAY => 14,
         _ => super::COMMON_VERSION,
+    }
+}
+
+/// As [`version_for`], from the oldest version that is ever written.
+pub(crate) fn oldest_version_for(tag: u8) -> u16 {
+    match (tag, version_for(tag)) {
+        (STREAM_2, _) => 10,
+        (STREAM_3, _) => 11,
+        (_, super::COMMON_VERSION) => super::OLDEST_VERSION,
+        (_, newer) => newer,
     }
 }

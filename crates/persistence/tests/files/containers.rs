@@ -126,7 +126,7 @@ fn what_cannot_be_held_is_named() {
         (b"VALKEY080\x18\x01h\x01", "unknown type 24 in key \"h\""),
         (b"REDIS0011\x80\x01s\x00\x00", "unknown type 128"),
         (b"REDIS0004\xfe\x10\x00\x01k\x01v\xff", "database 16"),
-        (b"REDIS0015", "version 15"),
+        (b"REDIS0016", "version 15"),
         (b"RKSNAP\x02\x00", "version 2"),
     ] {
         let error = load(body).err().unwrap().to_string();

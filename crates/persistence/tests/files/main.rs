@@ -2,5 +2,7 @@
 
 mod containers;
 mod folder;
+mod log;
 mod payloads;
 mod sample;
+mod versions;

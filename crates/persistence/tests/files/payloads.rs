@@ -65,7 +65,7 @@ fn a_group_from_before_redis_7_gets_its_count_of_entries_read() {
 fn the_envelope_is_checked() {
     let payload = b"\0\x01y\x0e\0\xee\xe3\x1e\xee\xc7\x8aNU";
     assert_eq!(dump::seal(b"\0\x01y".to_vec(), 14), payload);
-    for wrong in [&b""[..], &payload[2..], &dump::seal(b"\0\x01y".to_vec(), 15)] {
+    for wrong in [&b""[..], &payload[2..], &dump::seal(b"\0\x01y".to_vec(), 16)] {
         assert!(matches!(restore(wrong), Err(RestoreError::Envelope)));
     }
 }
