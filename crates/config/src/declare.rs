@@ -121,7 +121,9 @@ impl Setting {
 
     pub(crate) fn set(&self, config: &mut Config, text: &[u8]) -> Result<(), String> {
         match self.storage {
-            Storage::Field { set, .. } => set(config, text),
+            Storage::Field { set, .. } => {
+                set(config, text).map(|()| config.is_dbfilename_given |= self.key == "dbfilename")
+            }
             Storage::Inert(check) => {
                 check(text)?;
                 config.inert.insert(self.key, text.to_vec());
@@ -156,6 +158,8 @@ macro_rules! settings {
             pub renamed_commands: Vec<super::RenamedCommand>,
             /// The values given to settings that have no effect.
             pub(crate) inert: std::collections::BTreeMap<&'static str, Vec<u8>>,
+            /// Whether `dbfilename` has been set, if only to its default.
+            pub(crate) is_dbfilename_given: bool,
             /// The settings that an included file sets.
             pub(crate) included: std::collections::BTreeSet<&'static str>,
         }
@@ -169,6 +173,7 @@ macro_rules! settings {
                     users: Vec::new(),
                     renamed_commands: Vec::new(),
                     inert: Default::default(),
+                    is_dbfilename_given: false,
                     included: Default::default(),
                 }
             }

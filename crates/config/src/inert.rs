@@ -12,6 +12,15 @@ const fn number(name: &'static str, default: &'static str) -> Setting {
     Setting::new(name, default, Storage::Inert(check))
 }
 
+/// A number that may also be -1, for "off".
+const fn signed(name: &'static str, default: &'static str) -> Setting {
+    let check = |text: &[u8]| match text {
+        b"-1" => Ok(()),
+        _ => Memory(0, i64::MAX).parse(text, None::<&u64>).map(drop),
+    };
+    Setting::new(name, default, Storage::Inert(check))
+}
+
 const fn text(name: &'static str, default: &'static str) -> Setting {
     Setting::new(name, default, Storage::Inert(|_| Ok(())))
 }
@@ -41,6 +50,7 @@ pub(crate) static INERT: &[&[Setting]] = &[
         flag("replica-lazy-flush", "no").alias("slave-lazy-flush"),
     ]),
     &because("compaction paces itself", [
+        number("active-defrag-cycle-us", "500"),
         number("active-defrag-cycle-min", "1"),
         number("active-defrag-cycle-max", "25"),
         number("active-defrag-ignore-bytes", "104857600"),
@@ -74,6 +84,7 @@ pub(crate) static INERT: &[&[Setting]] = &[
         flag("syslog-enabled", "no"),
         text("syslog-ident", "redis"),
         text("syslog-facility", "local0"),
+        text("log-timestamp-format", "legacy"),
         flag("crash-log-enabled", "yes"),
         flag("crash-memcheck-enabled", "yes"),
     ]),
@@ -82,12 +93,19 @@ pub(crate) static INERT: &[&[Setting]] = &[
     &because("reads and prefetching are batched without tuning", [
         flag("io-threads-do-reads", "no"),
         number("lookahead", "16"),
+        number("events-per-io-thread", "2").hidden(),
+        flag("io-threads-always-active", "no").hidden(),
+        number("min-io-threads-avoid-copy-reply", "7").hidden(),
+        number("min-string-size-avoid-copy-reply", "16384").hidden(),
+        number("min-string-size-avoid-copy-reply-threaded", "65536").hidden(),
+        number("loading-process-events-interval-bytes", "2097152").hidden(),
         number("prefetch-batch-max-size", "16"),
         number("max-new-connections-per-cycle", "10"),
         number("max-new-tls-connections-per-cycle", "1"),
     ]),
     &because("files and payloads are always checked in full", [
         flag("rdbchecksum", "yes"),
+        text("rdb-version-check", "strict"),
         text("sanitize-dump-payload", "no"),
         number("aof-load-corrupt-tail-max-size", "0"),
     ]),
@@ -108,6 +126,7 @@ pub(crate) static INERT: &[&[Setting]] = &[
         text("repl-diskless-load", "disabled"),
         number("replica-full-sync-buffer-limit", "0"),
         flag("repl-rdb-channel", "yes"),
+        flag("dual-channel-replication-enabled", "no"),
         flag("rdb-del-sync-files", "no"),
         flag("repl-disable-tcp-nodelay", "no"),
     ]),
@@ -120,6 +139,13 @@ pub(crate) static INERT: &[&[Setting]] = &[
         number("cluster-announce-bus-port", "0"),
         text("cluster-announce-human-nodename", ""),
         number("cluster-link-sendbuf-limit", "0"),
+        number("cluster-blacklist-ttl", "60"),
+        text("cluster-config-save-behavior", "sync"),
+        number("cluster-manual-failover-timeout", "5000"),
+        number("cluster-message-gossip-perc", "10").hidden(),
+        number("cluster-ping-interval", "0").hidden(),
+        number("cluster-slot-migration-log-max-len", "1000"),
+        signed("slot-migration-max-failover-repl-bytes", "0"),
         flag("cluster-allow-replica-migration", "yes"),
         number("cluster-migration-barrier", "1"),
         number("cluster-slot-migration-handoff-max-lag-bytes", "1048576"),
@@ -129,6 +155,10 @@ pub(crate) static INERT: &[&[Setting]] = &[
         text("cluster-slot-stats-enabled", "no"),
         number("cluster-compatibility-sample-ratio", "0"),
         flag("key-memory-histograms", "no"),
+        signed("commandlog-request-larger-than", "1048576"),
+        number("commandlog-large-request-max-len", "128"),
+        signed("commandlog-reply-larger-than", "1048576"),
+        number("commandlog-large-reply-max-len", "128"),
     ]),
     &because("there are no modules, arrays or vector sets", [
         text("enable-module-command", "no"),
@@ -136,6 +166,30 @@ pub(crate) static INERT: &[&[Setting]] = &[
         number("array-sparse-kmax", "10"),
         number("array-sparse-kmin", "5"),
         flag("vset-force-single-threaded-execution", "no"),
+    ]),
+    &because("the server always answers as Redis does", [
+        flag("extended-redis-compatibility", "no"),
+        text("availability-zone", ""),
+    ]),
+    &because("each table has a secret seed of its own", [text("hash-seed", "")]),
+    &because("sockets are plain TCP, or Unix sockets of the server's own group", [
+        flag("mptcp", "no"),
+        flag("repl-mptcp", "no"),
+        text("rdma-bind", "").list(),
+        signed("rdma-completion-vector", "-1"),
+        number("rdma-rx-size", "1048576"),
+        text("unixsocketgroup", ""),
+    ]),
+    &because("certificates are read again by CONFIG SET", [number("tls-auto-reload-interval", "0")]),
+    &because("Lua always has the same sandbox", [
+        flag("lua-enable-insecure-api", "no").alias("lua-enable-deprecated-api").hidden(),
+    ]),
+    &because("it is for debugging Redis or Valkey", [
+        flag("aof-disable-auto-gc", "no").hidden(),
+        text("debug-context", "").hidden(),
+        flag("enable-debug-assert", "no").hidden(),
+        flag("use-exit-on-panic", "no").hidden(),
+        number("watchdog-period", "0").hidden(),
     ]),
     &because("Redis itself no longer uses it", [
         number("list-max-ziplist-entries", "512"),
@@ -147,6 +201,13 @@ pub(crate) static INERT: &[&[Setting]] = &[
         number("tls-session-cache-timeout", "300"),
     ]),
     &because("sockets are not marked", [only("socket-mark-id", "0")]),
-    &because("the log holds no timestamps to restore to", [only("aof-timestamp-enabled", "no")]),
-    &because("an error in the log may name a key", [only("hide-user-data-from-log", "no")]),
+    &because("keys expire even while a tool imports data", [only("import-mode", "no")]),
+    &because("clients connect by TCP or a Unix socket, not RDMA", [only("rdma-port", "0")]),
+    &because("a cluster has one database", [only("cluster-databases", "1")]),
+    &because("a cluster gives every client the same addresses", [
+        only("cluster-announce-client-ipv4", ""),
+        only("cluster-announce-client-ipv6", ""),
+        only("cluster-announce-client-port", "0"),
+        only("cluster-announce-client-tls-port", "0"),
+    ]),
 ];

@@ -36,8 +36,8 @@ pub use reference::reference;
 pub use settings::Config;
 pub use values::{
     Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
-    LogFormat, LogLevel, OutputLimit, OutputLimits, Percentiles, Primary, SaveRule, SaveRules,
-    ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser,
+    LogFormat, LogLevel, OutputLimit, OutputLimits, Percentiles, Primary, RedisRelease, SaveRule,
+    SaveRules, ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser,
 };
 
 /// Why a setting was not changed. The text is Redis's, to be sent after `ERR `.
@@ -134,6 +134,12 @@ impl Config {
             }
         }
         found
+    }
+
+    /// Whether someone has named the snapshot's file, if only by the default name.
+    pub fn is_dbfilename_chosen(&self) -> bool {
+        let default = Setting::find(b"dbfilename").map(|setting| setting.default);
+        self.is_dbfilename_given || Some(&*self.dbfilename) != default
     }
 
     /// The sizes at which values leave their compact encodings.

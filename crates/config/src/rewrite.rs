@@ -47,7 +47,8 @@ impl Config {
             if is_included && setting.key == "save" {
                 added.push(b"save \"\"".to_vec());
             }
-            if is_included || setting.get(self) != setting.get(&defaults) {
+            let is_chosen = setting.key == "dbfilename" && self.is_dbfilename_given;
+            if is_included || is_chosen || setting.get(self) != setting.get(&defaults) {
                 added.push(self.line(setting));
             }
         }

@@ -14,8 +14,8 @@ use super::syntax::{
 };
 use super::values::{
     Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
-    LogFormat, LogLevel, OutputLimits, Percentiles, Primary, SaveRules, ShutdownFlags, Supervised,
-    TlsAuthClients, TlsClientUser,
+    LogFormat, LogLevel, OutputLimits, Percentiles, Primary, RedisRelease, SaveRules,
+    ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser,
 };
 
 const INT: i64 = i32::MAX as i64;
@@ -64,6 +64,8 @@ settings! {
         loglevel: LogLevel = "notice", Choice;
         /// How each line of the log is written. `legacy` is another name for `plain`.
         log_format: LogFormat = "plain", Choice;
+        /// Whether to leave keys and arguments out of logged errors of loading and replication.
+        hide_user_data_from_log: bool = "no", YesNo;
         /// The number of databases.
         databases: usize = "16", Integer(1, 1 << 16), fixed;
         /// How many times a second to do periodic work, from 1 to 500.
@@ -215,7 +217,8 @@ settings! {
     "Snapshots" {
         /// The folder of the data files. Other relative paths start from it.
         dir: PathBuf = ".", Text, protected;
-        /// The snapshot's file. A name that ends in `.rdb` is written in Redis's format.
+        /// The snapshot's file. A name that ends in `.rdb` is written in Redis's format. Until
+        /// this is set, a `dump.rdb` that is in `dir` at the start is kept current too.
         dbfilename: String = "dump.snap", FileName("dbfilename can't be a path, just a filename"),
             protected;
         /// Pairs of seconds and changes: save when that many of both have passed. Empty for never.
@@ -245,15 +248,18 @@ settings! {
         auto_aof_rewrite_min_size: u64 = "64mb", Memory(0, LONG);
         /// Whether to cut back a torn end of the log, rather than refuse to start.
         aof_load_truncated: bool = "yes", YesNo;
+        /// Whether to record when each write was made, for `redkite-server restore`.
+        aof_timestamp_enabled: bool = "no", YesNo;
     }
 
     "Monitoring" {
         /// The keyspace events to publish, as Redis's letters.
         notify_keyspace_events: KeyspaceEvents = "", Own;
         /// Microseconds from which a command enters the slow log, or -1 for never.
-        slowlog_log_slower_than: i64 = "10000", Integer(-1, LONG);
+        slowlog_log_slower_than: i64 = "10000", Integer(-1, LONG),
+            alias("commandlog-execution-slower-than");
         /// The entries that the slow log keeps.
-        slowlog_max_len: usize = "128", Integer(0, LONG);
+        slowlog_max_len: usize = "128", Integer(0, LONG), alias("commandlog-slow-execution-max-len");
         /// The arguments that an entry of the slow log keeps.
         slowlog_entry_max_argc: usize = "32", Integer(2, INT);
         /// The bytes of each argument that the slow log keeps.
@@ -287,6 +293,8 @@ settings! {
         replica_announce_ip: String = "", Text, alias("slave-announce-ip");
         /// The port that a replica reports, if not the one that it listens on.
         replica_announce_port: u16 = "0", Integer(0, 65535), alias("slave-announce-port");
+        /// What a Redis replica is taken to be when it cannot be reached to find that out.
+        replica_assumed_version: RedisRelease = "6.2", Choice;
         /// How much of the stream is kept for replicas that reconnect.
         repl_backlog_size: usize = "1mb", Memory(1, LONG);
         /// Seconds without a replica after which the backlog is freed, or 0 for never.

@@ -33,6 +33,22 @@ choice! {
 }
 
 choice! {
+    /// A release of Redis. The later is the greater.
+    #[derive(PartialOrd, Ord)]
+    RedisRelease {
+        V6_2 = "6.2",
+        V7_0 = "7.0",
+        V7_2 = "7.2",
+        V7_4 = "7.4",
+        V8_0 = "8.0",
+        V8_2 = "8.2",
+        V8_4 = "8.4",
+        V8_6 = "8.6",
+        V8_8 = "8.8",
+    }
+}
+
+choice! {
     /// The least important messages to log.
     LogLevel {
         Debug = "debug",

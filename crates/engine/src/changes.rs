@@ -17,9 +17,14 @@ impl Core {
             || !self.watchers.is_empty()
             || !self.leases.is_empty()
             || !self.blocked.by_key.is_empty()
+            || self.is_writable_replica()
             || self.tracking.clients > 0;
         self.store.journal.enable(is_wanted, events.contains(EventClass::KeyMiss as u8));
         self.store.journal.name_fields(self.wants_field_events());
+    }
+
+    fn is_writable_replica(&self) -> bool {
+        self.status.replica && !self.config.replica_read_only
     }
 
     /// Acts on the changes since the last call, which are `writer`'s if they are any client's.
@@ -33,6 +38,10 @@ impl Core {
                 self.touch_watchers(db, key, is_expiry);
                 self.blocked.key_changed(db, key);
                 self.cancel_lease(db, key);
+                if let Some(writer) = writer.filter(|_| self.is_writable_replica()) {
+                    let is_local = !self.clients[writer].peer.role.is_replayed();
+                    self.upkeep.own_deadlines.note(&self.store, db, key, is_local);
+                }
                 if self.tracking.clients > 0 {
                     self.invalidate(key, writer.filter(|_| !is_expiry));
                 }

@@ -45,6 +45,7 @@ mod host;
 mod leases;
 mod memory;
 mod observe;
+mod own_deadlines;
 mod prefetch;
 mod pubsub;
 mod registry;

@@ -248,6 +248,12 @@ impl Core {
         (client.db, context)
     }
 
+    /// The limit on one reply to the caller. What a log or a primary holds has happened already.
+    pub(crate) fn longest_reply(&self) -> usize {
+        let is_replayed = self.clients[self.caller].peer.role.is_replayed();
+        if is_replayed { usize::MAX } else { self.config.max_reply_size }
+    }
+
     /// Whether the caller can wait: it is an application, outside MULTI and scripts.
     pub fn may_block(&self) -> bool {
         self.data_context().1.may_block

@@ -133,7 +133,7 @@ fn exec(cx: &mut Context<'_>, _: Args<'_>, out: &mut Reply) -> Outcome {
         out.null_array();
         return Ok(());
     }
-    let limit = out.len().saturating_add(cx.core.config.max_reply_size);
+    let limit = out.len().saturating_add(cx.core.longest_reply());
     out.array(transaction.len());
     cx.atomically(|cx| {
         for (entry, request) in &transaction.queue {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use redkite_commands::Expiring;
 
+use crate::own_deadlines::OwnDeadlines;
 use crate::{Context, Core};
 
 /// The steps of expiry in one tick, of about a microsecond each. One more is allowed for each
@@ -16,6 +17,7 @@ pub(crate) struct Upkeep {
     pub started: i64,
     /// Off only by DEBUG SET-ACTIVE-EXPIRE.
     pub expires_actively: bool,
+    pub own_deadlines: OwnDeadlines,
     last_round: i64,
     dirty_at_last_tick: u64,
     /// Where the review of clients goes on.
@@ -28,6 +30,7 @@ impl Upkeep {
         Self {
             started: now,
             expires_actively: true,
+            own_deadlines: OwnDeadlines::default(),
             last_round: now,
             dirty_at_last_tick: 0,
             next_slot: 0,
@@ -86,16 +89,22 @@ impl Context<'_> {
     /// Returns when there is next something to expire.
     fn expire(&mut self, writes: usize) -> Option<i64> {
         let core = &mut *self.core;
-        if core.expiring != Expiring::Remove || core.status.loading || !core.upkeep.expires_actively
-        {
+        if core.pause.stops_writes() || core.status.loading || !core.upkeep.expires_actively {
             return None;
+        }
+        let steps = EXPIRY_STEPS + writes.min(10 * EXPIRY_STEPS);
+        if core.upkeep.own_deadlines.next_expiry().is_some_and(|next| next <= core.time.millis) {
+            core.upkeep.own_deadlines.expire(&mut core.store, core.time.millis, steps);
+            core.read_journal(None);
+        }
+        if core.expiring != Expiring::Remove {
+            return core.upkeep.own_deadlines.next_expiry();
         }
         let next = core.store.keyspace.next_expiry()?;
         if next > core.time.millis {
             return Some(next);
         }
         let started = self.host.nanos();
-        let steps = EXPIRY_STEPS + writes.min(10 * EXPIRY_STEPS);
         core.stats.expiry_slices_cut += u64::from(core.store.expire_due(core.time.millis, steps));
         core.read_journal(None);
         let nanos = self.host.nanos().saturating_sub(started);

@@ -128,10 +128,11 @@ impl NodeHost {
         if !effects.is_empty() {
             let start = self.storage.log.appended();
             self.replication.append(effects, start);
-            self.storage.log.append(effects);
+            self.storage.log.append(core, effects, self.replication.place(core));
             core.store.effects.clear();
             self.gate.note_effects(start, self.storage.log.appended(), core);
         }
+        self.storage.note_place(core, self.replication.place(core));
     }
 
     /// Tells the engine which commands to refuse, and whether anything listens to its effects.

@@ -7,24 +7,27 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use redkite_commands::CommandError;
+use redkite_engine::config::Config;
 use redkite_engine::{ClientId, Core, Engine, Host, Info, Peer, Role};
-use redkite_persistence::log::Replay;
-use redkite_persistence::{FileError, Loader, Progress};
+use redkite_persistence::log::{Replay, Transaction};
+use redkite_persistence::{FileError, Loader, Progress, StreamPlace};
 use redkite_protocol::Reply;
 
 use crate::worker::{Patience, Task};
-use crate::{NodeError, NodeHost};
+use crate::{NodeError, NodeHost, redact};
 
 /// Files this small load faster than a client could make use of being told so.
 const QUICK_BYTES: u64 = 4 << 20;
 const TRANSACTIONS_PER_SLICE: usize = 2048;
 /// Slow commands end a slice early, so that clients and probes are still answered.
 const NANOS_PER_SLICE: u64 = 10_000_000;
+const EXPIRY_STEPS_PER_SLICE: usize = 4096;
 const REPORT_EVERY_MS: i64 = 2000;
 
 /// A load under way.
 pub(crate) struct Load {
     phase: Phase,
+    occasion: Occasion,
     path: PathBuf,
     progress: Arc<Progress>,
     total_bytes: u64,
@@ -32,12 +35,22 @@ pub(crate) struct Load {
     reported_at: i64,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Occasion {
+    /// The files also say where in a replication stream to go on.
+    Start,
+    Reload,
+}
+
 enum Phase {
     Snapshot(Task<Result<(Loader, Option<Replay>), FileError>>),
     Commands {
         replay: Box<Replay>,
         client: ClientId,
+        base_place: Option<StreamPlace>,
     },
+    /// A primary that goes on with its stream puts a DEL on it for each key that has expired.
+    Expiring,
     /// The log is on but has no files, so it gets a base before any write is accepted.
     FirstBase,
 }
@@ -78,7 +91,7 @@ impl Load {
         };
         let has_snapshot = matches!(files, Files::Snapshot(..));
         engine.host.storage.claim_at_start(engine.core.config(), has_snapshot)?;
-        if Self::begin(engine, files) < QUICK_BYTES {
+        if Self::begin(engine, files, Occasion::Start) < QUICK_BYTES {
             Self::advance(engine, Patience::Wait)?;
         }
         Ok(())
@@ -88,7 +101,7 @@ impl Load {
     pub(crate) fn serve_reload(engine: &mut Engine<NodeHost>) -> Result<(), NodeError> {
         let Some(Reload { client, from }) = engine.host.reload.take() else { return Ok(()) };
         let outcome = Files::for_reload(engine, from).and_then(|files| {
-            Self::begin(engine, files);
+            Self::begin(engine, files, Occasion::Reload);
             Self::advance(engine, Patience::Wait)
         });
         match (outcome, engine.host.load.take().as_ref().map(|load| &load.phase)) {
@@ -105,7 +118,7 @@ impl Load {
     }
 
     /// Returns the size of the files.
-    fn begin(engine: &mut Engine<NodeHost>, files: Files) -> u64 {
+    fn begin(engine: &mut Engine<NodeHost>, files: Files, occasion: Occasion) -> u64 {
         let Engine { core, host, .. } = engine;
         let (path, total_bytes) = match &files {
             Files::Snapshot(path, len) => (path.clone(), *len),
@@ -120,6 +133,8 @@ impl Load {
         let mut loader = Loader::new(core.store.keyspace.empty_like(), limits, core.now());
         if matches!(files, Files::Log(_)) || core.config().replicaof.is_some() {
             loader = loader.keeping_expired();
+        } else if occasion == Occasion::Start {
+            loader = loader.keeping_expired_if_placed();
         }
         let progress = Arc::new(Progress::default());
         let (fs, watched) = (host.storage.fs.clone(), progress.clone());
@@ -135,7 +150,8 @@ impl Load {
             Files::None => Ok((loader, None)),
         });
         let (phase, started_at, reported_at) = (Phase::Snapshot(task), core.now(), core.now());
-        host.load = Some(Self { phase, path, progress, total_bytes, started_at, reported_at });
+        host.load =
+            Some(Self { phase, occasion, path, progress, total_bytes, started_at, reported_at });
         host.publish_status(core);
         total_bytes
     }
@@ -153,11 +169,11 @@ impl Load {
                 break;
             }
             load.report(engine.core.now());
-            let is_replaying = matches!(load.phase, Phase::Commands { .. });
+            let has_work = matches!(load.phase, Phase::Commands { .. } | Phase::Expiring);
             engine.host.load = Some(load);
-            outcome?;
+            outcome.map_err(|error| redact::load_error(engine.core.config(), error))?;
             if patience == Patience::Poll {
-                return Ok(is_replaying);
+                return Ok(has_work);
             }
         }
         Ok(false)
@@ -175,22 +191,34 @@ impl Load {
                     return Ok(false);
                 };
                 let (loader, replay) = read?;
+                let place = loader.place();
                 install(engine, loader, &self.path)?;
                 self.phase = match replay {
                     Some(replay) => {
-                        let peer = Peer::new(Role::Log);
-                        Phase::Commands { replay: replay.into(), client: engine.core.connect(peer) }
+                        let client = engine.core.connect(Peer::new(Role::Log));
+                        Phase::Commands { replay: replay.into(), client, base_place: place }
                     }
                     None => {
                         engine.host.storage.log.restart_if(engine.core.config().appendonly);
-                        Phase::FirstBase
+                        self.restore_place(engine, place.map(|place| (place, true)));
+                        // A cluster's node does not know yet whether it is a primary.
+                        let host = &engine.host;
+                        let leads = host.replication.is_restored() && host.cluster.is_none();
+                        if leads { Phase::Expiring } else { Phase::FirstBase }
                     }
                 };
             }
-            Phase::Commands { replay, client } => {
+            Phase::Commands { replay, client, base_place } => {
                 if replay_slice(engine, replay, *client)? {
                     engine.disconnect(*client);
                     resume(engine, replay)?;
+                    let place = replay.place(*base_place);
+                    self.restore_place(engine, place);
+                    self.phase = Phase::FirstBase;
+                }
+            }
+            Phase::Expiring => {
+                if engine.change(expire_slice) {
                     self.phase = Phase::FirstBase;
                 }
             }
@@ -200,6 +228,15 @@ impl Load {
             }
         }
         Ok(false)
+    }
+
+    fn restore_place(&self, engine: &mut Engine<NodeHost>, place: Option<(StreamPlace, bool)>) {
+        let Engine { core, host, .. } = engine;
+        if let (Occasion::Start, Some((place, is_exact))) = (self.occasion, place) {
+            host.replication.restore(core, place, is_exact);
+            core.store.effects.enable(host.replication.is_listening());
+            host.pass_on_effects(core);
+        }
     }
 
     fn finish(&self, engine: &mut Engine<NodeHost>) {
@@ -216,7 +253,7 @@ impl Load {
         match &self.phase {
             Phase::Snapshot(_) => self.progress.bytes(),
             Phase::Commands { replay, .. } => replay.read_bytes(),
-            Phase::FirstBase => self.total_bytes,
+            Phase::Expiring | Phase::FirstBase => self.total_bytes,
         }
     }
 
@@ -299,7 +336,19 @@ pub(crate) fn install(
     engine.core.replace_keyspace(loader.keyspace);
     engine.core.store.effects.enable(false);
     engine.host.storage.log.restart_if(false);
+    engine.host.storage.note_place(&engine.core, None);
     Ok(())
+}
+
+/// Returns whether no expired key is left.
+fn expire_slice(core: &mut Core, host: &mut NodeHost) -> bool {
+    let (now, before) = (core.now(), core.store.stats.expired_keys);
+    let is_any_left = core.store.expire_due(now, EXPIRY_STEPS_PER_SLICE);
+    let removed = std::mem::replace(&mut core.store.stats.expired_keys, before) - before;
+    let (loaded, expired) = &mut host.storage.snapshots.last_load;
+    (*loaded, *expired) = (*loaded - removed, *expired + removed);
+    host.pass_on_effects(core);
+    !is_any_left
 }
 
 /// Returns whether the log has ended.
@@ -310,12 +359,8 @@ fn replay_slice(
 ) -> Result<bool, NodeError> {
     let started = engine.host.nanos();
     for _ in 0..TRANSACTIONS_PER_SLICE {
-        let Some(transaction) = replay.next_transaction()? else { return Ok(true) };
-        let offset = transaction.offset();
-        let applied = transaction.requests().try_for_each(|request| engine.apply(client, request));
-        if let Err(error) = applied {
-            let (path, reply) = (replay.path().to_owned(), error.to_string());
-            return Err(NodeError::Replay { path, offset, reply });
+        if !replay_next(engine, replay, client, |_| {})? {
+            return Ok(true);
         }
         if engine.host.nanos().saturating_sub(started) > NANOS_PER_SLICE {
             break;
@@ -324,12 +369,36 @@ fn replay_slice(
     Ok(false)
 }
 
+/// Shows the log's next transaction to `visit`, and applies it. Returns whether there was one.
+pub(crate) fn replay_next(
+    engine: &mut Engine<NodeHost>,
+    replay: &mut Replay,
+    client: ClientId,
+    visit: impl FnOnce(Transaction<'_>),
+) -> Result<bool, NodeError> {
+    let Some(transaction) = replay.next_transaction()? else { return Ok(false) };
+    visit(transaction);
+    let offset = transaction.offset();
+    let applied = transaction.requests().try_for_each(|request| engine.apply(client, request));
+    let path = || replay.path().to_owned();
+    applied.map_err(|error| NodeError::Replay {
+        path: path(),
+        offset,
+        reply: error.to_string(),
+    })?;
+    Ok(true)
+}
+
+/// Refuses a log that has been read to a torn end, if the settings say so.
+pub(crate) fn check_tail(config: &Config, replay: &Replay) -> Result<(), NodeError> {
+    let refused = replay.torn_tail().filter(|_| !config.aof_load_truncated);
+    refused.map_or(Ok(()), |tail| Err(NodeError::TornLog { path: tail.path, offset: tail.offset }))
+}
+
 fn resume(engine: &mut Engine<NodeHost>, replay: &Replay) -> Result<(), NodeError> {
     let (config, storage) = (engine.core.config(), &mut engine.host.storage);
+    check_tail(config, replay)?;
     if let Some(tail) = replay.torn_tail() {
-        if !config.aof_load_truncated {
-            return Err(NodeError::TornLog { path: tail.path, offset: tail.offset });
-        }
         let (path, offset, len) = (tail.path.display(), tail.offset, tail.len);
         tracing::warn!(
             "{path} is torn at offset {offset}; dropping {len} bytes of unfinished writes"

@@ -60,6 +60,10 @@ impl Node {
         Load::serve_reload(&mut self.engine)?;
         let has_work = Load::advance(&mut self.engine, Patience::Poll)?
             || Replication::receive(&mut self.engine);
+        // An expired key's DEL would cost a cluster's replica its place, so the role comes first.
+        if self.engine.host.replication.is_restored() {
+            self.engine.host.tick_cluster(&mut self.engine.core);
+        }
         let idle = self.engine.tick();
         self.engine.host.tick(&mut self.engine.core);
         let idle = idle.min(self.engine.host.replication.longest_sleep());

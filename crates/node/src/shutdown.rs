@@ -67,6 +67,7 @@ impl NodeHost {
         // Half-loaded data must never replace the files that it came from.
         if self.load.is_none() && !self.is_shut_down {
             let saves = flags.save.unwrap_or(!core.config().save.is_empty());
+            self.pass_on_effects(core);
             self.replication.flush(core);
             self.storage.cancel_save(core);
             let logged = self.storage.settle_log(core).map_err(NodeError::Log);

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path};
 
+use redkite_persistence::fs::{Disk, FileSystem};
+
 /// A crash leaves the old contents or the new. The permissions stay, and so does a symbolic link.
 pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let path = fs::canonicalize(path).or_else(|_| path::absolute(path))?;
@@ -15,5 +17,5 @@ pub(crate) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     file.write_all(contents)?;
     file.as_file().sync_all()?;
     file.persist(&path)?;
-    fs::File::open(folder)?.sync_all()
+    Disk.sync_folder(folder)
 }

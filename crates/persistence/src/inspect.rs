@@ -9,8 +9,8 @@ use std::sync::Arc;
 use redkite_keyspace::{Keyspace, Kind, Limits};
 
 use crate::error::{FileError, InFile, Result};
-use crate::fs::{FileSystem, Temporary, folder_of};
-use crate::log::{LogFolder, Replay, TornTail};
+use crate::fs::{FileSystem, Temporary};
+use crate::log::{Replay, TornTail};
 use crate::snapshot::{self, Leading};
 use crate::{Format, Loader, Progress, Record, RecordValue, Refusal, Sink, Snapshot};
 
@@ -76,31 +76,17 @@ pub fn check(
     progress: &Progress,
 ) -> Result<Report, FileError> {
     let mut report = Report::default();
-    let Some(mut replay) = open_log(&fs, path)? else {
+    let Some(mut replay) = Replay::find(fs.clone(), path)? else {
         snapshot::read_file(&*fs, path, &mut report, progress)?;
         return Ok(report);
     };
     replay.read_base(&mut report, progress)?;
     while let Some(transaction) = replay.next_transaction()? {
         report.commands += transaction.requests().count() as u64;
-        progress.advance(0, replay.read_bytes().saturating_sub(progress.bytes())).in_file(path)?;
+        replay.report_to(progress)?;
     }
     report.torn_tail = replay.torn_tail();
     Ok(report)
-}
-
-/// `None` if `path` is to be read as a snapshot alone.
-fn open_log(fs: &Arc<dyn FileSystem>, path: &Path) -> Result<Option<Replay>, FileError> {
-    let in_folder = fs.list(path).into_iter().flatten().map(|name| path.join(name));
-    let mut candidates = in_folder.chain([path.to_owned()]);
-    if let Some(manifest) = candidates.find(|p| p.extension().is_some_and(|e| e == "manifest")) {
-        snapshot::file_len(&**fs, &manifest).in_file(&manifest)?;
-        let name = manifest.file_stem().unwrap_or_default().to_string_lossy();
-        return Replay::open(&LogFolder::new(fs.clone(), folder_of(&manifest), &name));
-    }
-    let is_snapshot = path.extension().is_some_and(|e| e == "snap" || e == "rdb")
-        || snapshot::leading(&**fs, path).in_file(path)? == Leading::Snap;
-    (!is_snapshot).then(|| Replay::of_file(fs.clone(), path)).transpose()
 }
 
 /// Writes the snapshot at `from` to `to` in `format`, by way of memory, and returns the number of
@@ -121,7 +107,9 @@ pub fn convert(
         return Err(FileError::new(from, crate::Error::Unsupported { offset: 0, what }));
     }
     snapshot::read_file(fs, from, &mut loader, progress)?;
-    let mut snapshot = Snapshot::new(loader.keyspace.freeze(), 0).libraries(loader.libraries);
+    let mut snapshot = Snapshot::new(loader.keyspace.freeze(), 0)
+        .libraries(loader.libraries)
+        .oldest_up_to(u16::MAX);
     snapshot.attributes = loader.attributes.into_iter().collect();
     drop(loader.keyspace);
     Temporary::write(fs, to, |out| snapshot.write(out, format, progress))?.install()?;

@@ -24,6 +24,7 @@
 //!
 //! [`SnapshotFile`] and [`log`] keep such data safe across crashes, over the traits in [`fs`].
 
+mod age;
 pub mod dump;
 mod error;
 pub mod fs;

@@ -26,10 +26,14 @@ impl Default for Recipient {
 impl Recipient {
     /// If `command` is of a type that it cannot hold, what that type is called.
     pub fn lacks_command(&self, command: &[u8]) -> Option<&'static str> {
-        let starts = |prefix: &&str| {
-            command.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
-        };
-        self.lacks(Codec::all().iter().find(|codec| codec.commands.iter().any(starts))?)
+        self.lacks(codec_for(command)?)
+    }
+
+    /// Whether `command` is of a type beyond the core ones, for [`lacks_command`] to judge.
+    ///
+    /// [`lacks_command`]: Self::lacks_command
+    pub fn is_typed_command(command: &[u8]) -> bool {
+        codec_for(command).is_some()
     }
 
     /// If a DUMP payload is of a type that it cannot hold, what that type is called.
@@ -50,4 +54,11 @@ impl Recipient {
         };
         (!holds).then_some(codec.noun)
     }
+}
+
+fn codec_for(command: &[u8]) -> Option<&'static Codec> {
+    let starts = |prefix: &&str| {
+        command.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()))
+    };
+    Codec::all().iter().find(|codec| codec.commands.iter().any(starts))
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use redkite_keyspace::Frozen;
 
 use crate::error::{Error, FileError, InFile, Result};
-use crate::fs::FileSystem;
+use crate::fs::{FileSystem, Temporary};
 use crate::snap::{self, Source};
 use crate::value::Dialect;
 use crate::{Progress, Recipient, Sink, StreamPlace, rdb};
@@ -56,10 +56,17 @@ impl Snapshot {
     /// The keys in `frozen`, as of `now` in Unix milliseconds.
     pub fn new(frozen: Frozen, now: i64) -> Self {
         let (libraries, attributes) = (Vec::new(), Vec::new());
-        Self { frozen, libraries, attributes, compresses: true, recipient: None, newest_version: None }
-            .attribute("redkite-ver", env!("CARGO_PKG_VERSION"))
-            .attribute(CREATED_SECONDS, (now / 1000).to_string())
-            .attribute(CREATED_MS, now.to_string())
+        Self {
+            frozen,
+            libraries,
+            attributes,
+            compresses: true,
+            recipient: None,
+            newest_version: None,
+        }
+        .attribute("redkite-ver", env!("CARGO_PKG_VERSION"))
+        .attribute(CREATED_SECONDS, (now / 1000).to_string())
+        .attribute(CREATED_MS, now.to_string())
     }
 
     /// Adds the sources of function libraries.
@@ -124,6 +131,16 @@ impl Snapshot {
             Format::ValkeyRdb => rdb::write(self, stream, Dialect::Valkey, progress),
         }?;
         Ok(stream.flush()?)
+    }
+
+    /// Makes or replaces the file at `path`, whole or not at all, in the format of its name.
+    pub fn write_file(
+        self,
+        fs: &dyn FileSystem,
+        path: &Path,
+        progress: &Progress,
+    ) -> Result<(), FileError> {
+        Temporary::write(fs, path, |out| self.write(out, Format::of(path), progress))?.install()
     }
 }
 

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use redkite_protocol::parse_i64;
-
+use crate::age::Age;
 use crate::error::{Error, FileError, InFile, Result};
-use crate::fs::{FileSystem, Stat, Temporary, Writer, folder_of};
-use crate::snapshot::{self, CREATED_MS, CREATED_SECONDS};
-use crate::{Format, Lock, Progress, Record, Refusal, Sink, Snapshot};
+use crate::fs::{FileSystem, Temporary, folder_of};
+use crate::{Format, Lock, Progress, Snapshot};
 
 /// The shape of the time in an earlier snapshot's name, with a 0 for any digit.
 const STAMP_SHAPE: &str = "00000000T000000.000Z";
@@ -54,7 +52,8 @@ impl SnapshotFile {
         let twin = self.twin().map(existing).transpose()?.flatten();
         let own = existing(self.path.clone())?;
         if let (Some((_, own_stat)), Some((twin, twin_stat))) = (&own, &twin) {
-            let (twin_age, own_age) = (self.age(twin, *twin_stat), self.age(&self.path, *own_stat));
+            let (twin_age, own_age) =
+                (Age::of(&*self.fs, twin, *twin_stat), Age::of(&*self.fs, &self.path, *own_stat));
             if twin_age.is_after(&own_age) {
                 return Err(FileError::new(&self.path, Error::Outdated { newer: twin.clone() }));
             }
@@ -96,9 +95,24 @@ impl SnapshotFile {
     /// Replaces the twin, and keeps no history of it. Call it after [`save`](Self::save), so that
     /// a crash never leaves the twin the newer.
     pub fn save_twin(&self, snapshot: Snapshot, progress: &Progress) -> Result<(), FileError> {
-        let Some(twin) = self.twin() else { return Ok(()) };
-        let write = |out: &mut Writer<'_>| snapshot.write(out, Format::of(&twin), progress);
-        Temporary::write(&*self.fs, &twin, write)?.install()
+        self.twin().map_or(Ok(()), |twin| snapshot.write_file(&*self.fs, &twin, progress))
+    }
+
+    /// This snapshot, its twin and the earlier ones of both, as far as they exist. With each is the
+    /// latest time at which it can have been taken, in Unix milliseconds.
+    pub fn all(&self) -> Result<Vec<(i64, PathBuf)>, FileError> {
+        let mut found = Vec::new();
+        for current in self.twin().into_iter().chain([self.path.clone()]) {
+            let earlier =
+                Self::new(self.fs.clone(), &current).history().in_file(folder_of(&current))?;
+            for path in
+                earlier.iter().map(|name| current.with_file_name(name)).chain([current.clone()])
+            {
+                let stat = self.fs.stat(&path).in_file(&path)?;
+                found.extend(stat.map(|stat| (Age::of(&*self.fs, &path, stat).latest(), path)));
+            }
+        }
+        Ok(found)
     }
 
     fn twin(&self) -> Option<PathBuf> {
@@ -117,7 +131,8 @@ impl SnapshotFile {
 
     fn keep_current(&self) -> io::Result<()> {
         let Some(stat) = self.fs.stat(&self.path)? else { return Ok(()) };
-        let taken_ms = self.age(&self.path, stat).millis().unsigned_abs().min(LAST_STAMP_MS);
+        let taken_ms =
+            Age::of(&*self.fs, &self.path, stat).millis().unsigned_abs().min(LAST_STAMP_MS);
         let taken = SystemTime::UNIX_EPOCH + Duration::from_millis(taken_ms);
         let stamp = humantime::format_rfc3339_millis(taken).to_string().replace(['-', ':'], "");
         let (before, after) = self.history_affixes();
@@ -129,7 +144,8 @@ impl SnapshotFile {
         self.fs.sync_folder(folder_of(&self.path))
     }
 
-    fn prune(&self, keep: usize) -> io::Result<()> {
+    /// The names of the earlier snapshots, oldest first.
+    fn history(&self) -> io::Result<Vec<String>> {
         let (before, after) = self.history_affixes();
         let mut names = self.fs.list(folder_of(&self.path))?;
         names.retain(|name| {
@@ -139,53 +155,11 @@ impl SnapshotFile {
             })
         });
         names.sort_unstable();
-        let mut oldest = names.iter().rev().skip(keep);
+        Ok(names)
+    }
+
+    fn prune(&self, keep: usize) -> io::Result<()> {
+        let mut oldest = self.history()?.into_iter().rev().skip(keep);
         oldest.try_for_each(|name| self.fs.remove(&self.path.with_file_name(name)))
-    }
-
-    fn age(&self, path: &Path, stat: Stat) -> Age {
-        let modified = stat.modified.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let mut age = Age { seconds: None, millis: None, modified_ms: modified.as_millis() as i64 };
-        // A file that does not say when it was taken is judged by when it was written.
-        let _ = snapshot::read_attributes(&*self.fs, path, &mut age);
-        age
-    }
-}
-
-/// When a snapshot was taken. Copying a file changes when it was modified, so that counts last.
-struct Age {
-    seconds: Option<i64>,
-    millis: Option<i64>,
-    modified_ms: i64,
-}
-
-impl Age {
-    fn millis(&self) -> i64 {
-        let from_seconds = self.seconds.map(|seconds| seconds.saturating_mul(1000));
-        self.millis.or(from_seconds).unwrap_or(self.modified_ms)
-    }
-
-    fn is_after(&self, other: &Self) -> bool {
-        match (self.millis, other.millis) {
-            (Some(this), Some(that)) => this > that,
-            _ => {
-                (self.millis() / 1000, self.modified_ms)
-                    > (other.millis() / 1000, other.modified_ms)
-            }
-        }
-    }
-}
-
-impl Sink for Age {
-    fn record(&mut self, _: Record<'_>) -> Result<(), Refusal> {
-        Ok(())
-    }
-
-    fn attribute(&mut self, name: &[u8], value: &[u8]) {
-        if name == CREATED_SECONDS.as_bytes() {
-            self.seconds = parse_i64(value);
-        } else if name == CREATED_MS.as_bytes() {
-            self.millis = parse_i64(value);
-        }
     }
 }

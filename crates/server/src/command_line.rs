@@ -20,13 +20,16 @@ Usage:
   redkite-server [FILE] [--SETTING VALUE...]...   serve, with the settings of a redis.conf
   redkite-server - [--SETTING VALUE...]...        the same, reading it from standard input
   redkite-server check FILE                       verify a snapshot or an append-only log
-  redkite-server convert IN OUT                   convert between .snap and .rdb
+  redkite-server convert IN OUT                   write a snapshot or a log as .snap or .rdb
+  redkite-server restore --until TIME DIR NEW     make NEW a data folder as DIR was before TIME
   redkite-server move-cluster OLD NEW... [--cut-over] [--SETTING VALUE...]...
                                                   move a Redis Cluster; nodes are HOST:PORT
   redkite-server ceiling [KEYS]                   measure the most that one server can do here
   redkite-server commands                         list every command, with its syntax
   redkite-server settings                         list every setting, with its default
   redkite-server --help | --version
+
+check, convert and restore take a server's [FILE] [--SETTING VALUE...]... at their end.
 
 Examples:
   redkite-server
@@ -38,8 +41,9 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 pub enum Invocation {
     Print(String),
-    Check(PathBuf),
-    Convert { from: PathBuf, to: PathBuf },
+    Check(PathBuf, Sources),
+    Convert { from: PathBuf, to: PathBuf, sources: Sources },
+    Restore { from: PathBuf, to: PathBuf, until: String, sources: Sources },
     MoveCluster(Move, Sources),
     Ceiling { keys: u32 },
     Serve(Sources),
@@ -71,8 +75,22 @@ impl Invocation {
             }
             (Some("commands"), []) => Self::Print(command_reference::<NodeHost>()),
             (Some("settings"), []) => Self::Print(config::reference()),
-            (Some("check"), [file]) => Self::Check(file.into()),
-            (Some("convert"), [from, to]) => Self::Convert { from: from.into(), to: to.into() },
+            (Some("check"), [file, rest @ ..]) => {
+                Self::Check(file.into(), Sources::parse(rest.into())?)
+            }
+            (Some("convert"), [from, to, rest @ ..]) => Self::Convert {
+                from: from.into(),
+                to: to.into(),
+                sources: Sources::parse(rest.into())?,
+            },
+            (
+                Some("restore"),
+                [option, until, from, to, rest @ ..] | [from, to, option, until, rest @ ..],
+            ) if option == "--until" => {
+                let (until, sources) = (until.display().to_string(), Sources::parse(rest.into())?);
+                Self::Restore { from: from.into(), to: to.into(), until, sources }
+            }
+            (Some("restore"), _) => bail!("expected: restore --until TIME DIR NEW"),
             (Some(tool @ ("ceiling" | "check" | "commands" | "convert" | "settings")), _) => {
                 bail!("wrong number of arguments for '{tool}'; see --help")
             }
@@ -103,6 +121,15 @@ impl Sources {
         }
         sources.options = arguments.map(OsString::into_vec).collect();
         Ok(sources)
+    }
+
+    /// With no settings given, a file may use as many databases as any server could have.
+    pub fn load_for_tool(&self) -> Result<Config> {
+        let mut config = self.load()?;
+        if self.file.is_none() && self.piped.is_empty() && self.options.is_empty() {
+            config.databases = 1 << 16;
+        }
+        Ok(config)
     }
 
     pub fn load(&self) -> Result<Config> {

@@ -22,11 +22,17 @@ use std::process::ExitCode;
 use command_line::Invocation;
 
 fn main() -> ExitCode {
+    redkite_node::end_process_on_panic();
     let outcome =
         Invocation::parse(std::env::args_os().skip(1)).and_then(|invocation| match invocation {
             Invocation::Print(text) => tools::print(&text),
-            Invocation::Check(file) => tools::check(&file),
-            Invocation::Convert { from, to } => tools::convert(&from, &to),
+            Invocation::Check(file, sources) => tools::check(&file, sources.load_for_tool()?),
+            Invocation::Convert { from, to, sources } => {
+                tools::convert(&from, &to, sources.load_for_tool()?)
+            }
+            Invocation::Restore { from, to, until, sources } => {
+                tools::restore(&from, &to, &until, sources.load_for_tool()?)
+            }
             Invocation::MoveCluster(order, sources) => order.run(sources.load()?),
             Invocation::Ceiling { keys } => tools::print(&ceiling::measure(keys)?),
             Invocation::Serve(sources) => server::serve(&sources),

@@ -2,14 +2,16 @@
 
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+use redkite_engine::config::Config;
+use redkite_node::Prefixes;
+use redkite_node::offline::Offline;
+use redkite_persistence::Progress;
 use redkite_persistence::fs::Disk;
-use redkite_persistence::{Format, Progress};
 
 const PROGRESS_PERIOD: Duration = Duration::from_secs(1);
 
@@ -21,20 +23,39 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-pub fn check(file: &Path) -> Result<()> {
-    let report =
-        with_progress(|progress| redkite_persistence::check(Arc::new(Disk), file, progress))?;
-    print(&format!("{}\n", report.to_string().trim_end()))
+pub fn check(file: &Path, config: Config) -> Result<()> {
+    let checked = with_progress(config, |offline| offline.check(file))?;
+    let prefixes = Prefixes::of(checked.keyspace.freeze(), &Default::default());
+    let has_keys = !checked.report.keys.is_empty();
+    print(&format!("{checked}\n"))?;
+    if has_keys { print(&format!("\n{}\n", prefixes.to_string().trim_end())) } else { Ok(()) }
 }
 
-pub fn convert(from: &Path, to: &Path) -> Result<()> {
-    let convert =
-        |progress: &_| redkite_persistence::convert(&Disk, from, to, Format::of(to), progress);
-    print(&format!("Wrote {} keys to {}\n", with_progress(convert)?, to.display()))
+pub fn convert(from: &Path, to: &Path, config: Config) -> Result<()> {
+    let keys = with_progress(config, |offline| offline.convert(from, to))?;
+    print(&format!("Wrote {keys} keys to {}\n", to.display()))
+}
+
+pub fn restore(from: &Path, to: &Path, until: &str, config: Config) -> Result<()> {
+    let time = parse_time(until).with_context(|| {
+        format!("'{until}' is neither a UTC time such as 2027-01-15T08:00:00Z, nor Unix seconds")
+    })?;
+    ensure!(time <= SystemTime::now(), "'{until}' is in the future");
+    let millis = time.duration_since(SystemTime::UNIX_EPOCH)?.as_millis().try_into()?;
+    print(&format!("{}\n", with_progress(config, |offline| offline.restore(from, to, millis))?))
+}
+
+fn parse_time(text: &str) -> Option<SystemTime> {
+    let unix =
+        || SystemTime::UNIX_EPOCH.checked_add(humantime::parse_duration(&format!("{text}s")).ok()?);
+    match text.parse::<f64>() {
+        Ok(_) => unix(),
+        Err(_) => humantime::parse_rfc3339(text).ok(),
+    }
 }
 
 /// Reports on standard error how far `work` is, if it takes long.
-fn with_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
+fn with_progress<T>(config: Config, work: impl FnOnce(Offline<'_>) -> T) -> T {
     let progress = &Progress::default();
     thread::scope(|scope| {
         let (_is_working, done) = mpsc::channel::<()>();
@@ -43,6 +64,6 @@ fn with_progress<T>(work: impl FnOnce(&Progress) -> T) -> T {
                 eprintln!("{} keys, {} MB", progress.keys(), progress.bytes() / 1_000_000);
             }
         });
-        work(progress)
+        work(Offline::new(Disk, config, progress))
     })
 }

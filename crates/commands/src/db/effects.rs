@@ -45,6 +45,11 @@ impl Effects {
         self.selected = None;
     }
 
+    /// The database that the effects so far have selected, unless the next one will select its own.
+    pub fn selected(&self) -> Option<usize> {
+        self.selected
+    }
+
     /// The finished effects since the last [`clear`](Self::clear): whole commands and transactions.
     #[inline]
     pub fn finished(&self) -> &[u8] {

@@ -99,6 +99,12 @@ impl<T: ValueType> Write<'_, '_, T> {
         self.edit.is_new()
     }
 
+    /// As [`Db::is_logging`].
+    #[inline]
+    pub fn is_logging(&self) -> bool {
+        self.effects.is_enabled()
+    }
+
     /// As [`Db::effect`].
     #[inline]
     pub fn effect(&mut self, describe: impl FnOnce(&mut EffectLog)) {

@@ -73,6 +73,27 @@ impl Change {
     }
 }
 
+/// Logs fields that have just been written, with their deadlines, as commands that any replica
+/// knows if it can hold the result.
+pub(super) fn log_fields<'a>(
+    hash: &mut Write<'_, '_, Hash>,
+    key: &[u8],
+    fields: impl Iterator<Item = (&'a [u8], &'a [u8])> + Clone,
+) {
+    let mut timed = Vec::new();
+    if hash.is_logging() && hash.next_deadline().is_some() {
+        timed
+            .extend(fields.clone().filter_map(|(name, _)| Some((hash.get(name)?.deadline?, name))));
+    }
+    hash.effect(|log| {
+        log.command("HSET").arg(key).args(fields.flat_map(<[_; 2]>::from));
+        for alike in timed.chunk_by(|a, b| a.0 == b.0) {
+            log.command("HPEXPIREAT").arg(key).integer(alike[0].0);
+            log.arg("FIELDS").integer(alike.len()).args(alike.iter().map(|(_, name)| name));
+        }
+    });
+}
+
 pub(super) const HEXPIRE: Command = Command {
     spec: Spec::new(
         "hexpire",
@@ -306,18 +327,15 @@ fn hsetex(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     out.count(1);
     let names = fields.clone().step_by(2);
     hash.touch_fields(names.clone());
+    if let Some(Change::Remove) = change {
+        hash.effect(|log| _ = log.command("HDEL").arg(key).args(names.clone()));
+    } else {
+        log_fields(&mut hash, key, pairs.clone());
+    }
     let Some(change) = change else {
         hash.commit(event("hset"), pairs.len());
         return Ok(());
     };
-    hash.effect(|log| {
-        if let Change::Expire(deadline) = change {
-            let hsetex = log.command("HSETEX").arg(key).arg("PXAT").integer(deadline);
-            hsetex.arg("FIELDS").integer(pairs.len()).args(fields);
-        } else {
-            log.command("HDEL").arg(key).args(names.clone());
-        }
-    });
     hash.notify(event("hset"));
     hash.touch_fields(names);
     hash.commit(event(change.event_name()), pairs.len());

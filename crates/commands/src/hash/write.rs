@@ -123,9 +123,7 @@ fn hincrbyfloat(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome
     let new = old.checked_add(increment).ok_or(CommandError::NOT_FINITE)?.to_string().into_bytes();
     hash.update(name, &new, &limits);
     // The result is logged, since another server's arithmetic may round differently.
-    hash.effect(|log| {
-        log.command("HSETEX").arg(key).arg("KEEPTTL").arg("FIELDS").integer(1).arg(name).arg(&new);
-    });
+    super::expiry::log_fields(&mut hash, key, [(name, &new[..])].into_iter());
     hash.touch_fields([name]);
     hash.commit(event("hincrbyfloat"), 1);
     out.bulk(&new);

@@ -36,6 +36,10 @@ fn pfadd(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let limit = db.limits().hll_sparse_bytes;
     let mut string = db.write_or_insert_with(key, empty_sketch)?;
     let is_new = string.is_new();
+    // Taking a string for editing is enough to change how it is held.
+    if !matches!(&*string, Str::Paged(_)) {
+        HyperLogLog::from_bytes(string.view().to_bytes())?;
+    }
     // A damaged sparse sketch may take some elements before it refuses one.
     let backup = (elements.len() > 1 && !is_dense(&string)).then(|| string.clone());
     let added = edit(&mut string, |sketch| {

@@ -84,7 +84,8 @@ fn xadd(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         && let Some(id) = stream.producers.get(message.producer, &message.id)
         && (is_replaying || !stream.producers.is_overdue(id, now))
     {
-        stream.producers.duplicates = stream.producers.duplicates.wrapping_add(1);
+        stream.producers.duplicates =
+            stream.producers.duplicates.saturating_add(1).min(i64::MAX as u64);
         reply_id(out, id);
         return Ok(());
     }

@@ -29,6 +29,8 @@ struct Changes {
     /// Each id with its count of deliveries.
     assigned: Vec<(Id, u64)>,
     dropped: Vec<Id>,
+    /// How many entries were read that the group had not seen.
+    advanced: usize,
     /// The group's last delivered id and entries read, if they moved.
     progress: Option<(Id, Option<u64>)>,
 }
@@ -52,6 +54,12 @@ impl Delivery<'_> {
     /// Sets the time that entries get, before any is assigned.
     pub(super) fn backdate(&mut self, time: i64) {
         self.changes.delivered_at = time;
+    }
+
+    /// Moves the group past its next entry.
+    pub(super) fn advance(&mut self, id: Id, log: &Log) {
+        self.group.advance(id, log);
+        self.changes.advanced += 1;
     }
 
     /// Gives the consumer a new or claimed entry.
@@ -120,7 +128,11 @@ impl Recipient<'_> {
             log.command("XACK").args([key, group]);
             log.args(changes.dropped.iter().map(|&id| IdText::from(id)));
         }
-        if let Some((last, read)) = changes.progress {
+        // Redis 6.2 refuses ENTRIESREAD, but any version moves a group alike for the same read.
+        if changes.advanced > 0 {
+            log.command("XREADGROUP").arg("GROUP").args([group, consumer]);
+            log.arg("COUNT").integer(changes.advanced).args(["NOACK", "STREAMS"]).arg(key).arg(">");
+        } else if let Some((last, read)) = changes.progress {
             log.command("XGROUP").arg("SETID").args([key, group]).arg(IdText::from(last));
             log.arg("ENTRIESREAD")
                 .integer(read.and_then(|read| read.try_into().ok()).unwrap_or(-1_i64));

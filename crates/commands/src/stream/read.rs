@@ -276,7 +276,7 @@ fn read_new<'a>(
         reply_claimed(out, entry, delivery.now.saturating_sub(since).max(0), deliveries);
     }
     for entry in new {
-        delivery.group.advance(entry.id, log);
+        delivery.advance(entry.id, log);
         if !options.no_ack {
             delivery.assign(entry.id, 1);
         }

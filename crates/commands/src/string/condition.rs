@@ -113,3 +113,25 @@ fn delex(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     out.integer(is_deleted.into());
     Ok(())
 }
+
+/// Valkey's form of DELEX IFEQ, which its logs and its replication stream may hold.
+pub(super) const DELIFEQ: Command = Command {
+    spec: string(
+        Spec::new("delifeq", 3, "key value", "Deletes a string if it has this value."),
+        FAST_WRITE,
+        &[Keys::at(1, Access::RW_ACCESS_DELETE)],
+    ),
+    run: delifeq,
+};
+
+fn delifeq(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
+    let (key, value) = (args.key()?, args.bytes()?);
+    let (slot, equal) = (db.slot(key), Comparison { by_digest: false, wants_equal: true });
+    let string = slot.item().map(|item| item.string()).transpose()?;
+    let is_deleted = equal.holds(string, value)? && slot.delete(Event::DEL);
+    if is_deleted {
+        db.log_del(key);
+    }
+    out.integer(is_deleted.into());
+    Ok(())
+}

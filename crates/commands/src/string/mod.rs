@@ -18,6 +18,7 @@ use crate::{Acl, Command, Event, EventClass, Flag, Keys, Outcome, Spec};
 
 pub(crate) const COMMANDS: &[Command] = &[
     condition::DELEX,
+    condition::DELIFEQ,
     condition::DIGEST,
     counters::DECR,
     counters::DECRBY,

@@ -194,7 +194,7 @@ impl Server<'_, '_> {
 impl Host for Server<'_, '_> {
     fn call(&mut self, request: Request<'_>, reply: &mut Reply) {
         let config = &self.cx.core.config;
-        reply.set_limit(config.max_reply_size.min(config.lua_memory_limit));
+        reply.set_limit(self.cx.core.longest_reply().min(config.lua_memory_limit));
         let (entry, error) = match self.cx.core.table.resolve(request) {
             Ok(entry) => match self.admit(entry, request) {
                 Ok(()) => {

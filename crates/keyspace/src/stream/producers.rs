@@ -137,7 +137,7 @@ impl Producers {
         self.bytes += name_bytes(&message);
         self.by_age.insert((id, turn), (producer, message));
         self.turns += 1;
-        self.added = self.added.wrapping_add(1);
+        self.added = self.added.saturating_add(1).min(i64::MAX as u64);
     }
 
     /// Forgets up to `limit` records that are overdue at `now`, and returns how many.

@@ -63,7 +63,8 @@ impl NodeHost {
             return;
         };
         if self.load.is_none() && !std::mem::replace(&mut failover.has_announced_data, true) {
-            let (stream, offset) = (self.replication.stream_id(), self.replication.offset());
+            let present = (self.replication.stream_id(), self.replication.offset());
+            let (stream, offset) = self.replication.loaded_position().unwrap_or(present);
             coordinator.announce_data(digest(stream), offset);
         }
         // A bid that is on its way to etcd binds as much as one that has arrived.

@@ -1,7 +1,7 @@
 //! The file that keeps a node's id across restarts: one line, `ID myself`. The `nodes.conf` of a
 //! Redis node has such a line too, so that node's id carries over.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -56,10 +56,9 @@ fn failure(path: &Path, error: &io::Error) -> NodeError {
 
 fn lock(path: &Path) -> io::Result<File> {
     let file = File::options().read(true).append(true).create(true).open(path)?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::Error(error)) => Err(error),
-        Err(TryLockError::WouldBlock) => Err(io::Error::other(
+    match redkite_persistence::fs::Disk::try_lock(&file, path)? {
+        true => Ok(file),
+        false => Err(io::Error::other(
             "another node is using this file; give each its own dir or cluster-config-file",
         )),
     }

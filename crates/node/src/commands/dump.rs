@@ -13,6 +13,8 @@ use crate::NodeHost;
 
 pub(super) const COMMANDS: &[Command] = &[DUMP, RESTORE, RESTORE_ASKING];
 
+/// A payload of a later version is logged in the oldest one that holds it, for older replicas.
+const OLDEST_REPLICA_RDB: u16 = 9;
 const RESTORED: Event = Event::new(EventClass::Generic, "restore");
 
 const DUMP: Command = Command {
@@ -104,7 +106,12 @@ fn restore(_: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut Repl
         return Ok(());
     }
     db.store_until(key, value, deadline, RESTORED);
-    if let Some(item) = db.peek(key) {
+    // A lookup through `db` would expire fields, and log that ahead of the value that has them.
+    let mut older_payload = None;
+    if let Some(item) = db.database().get(key) {
+        if db.is_logging() && dump::version(payload) > Some(OLDEST_REPLICA_RDB) {
+            older_payload = Some(dump::serialize_oldest(item.value(), true));
+        }
         let stamp = item.stamp();
         let stamp =
             options.idle_seconds.map_or(stamp, |idle| stamp.with_idle_seconds(idle, db.now()));
@@ -113,6 +120,7 @@ fn restore(_: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut Repl
         );
     }
     db.effect(|log| {
+        let payload = older_payload.as_deref().unwrap_or(payload);
         log.command("RESTORE").arg(key).integer(deadline.unwrap_or(0)).arg(payload);
         log.args(["REPLACE", "ABSTTL"]);
     });

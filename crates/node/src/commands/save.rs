@@ -32,6 +32,7 @@ fn save(host: &mut NodeHost, core: &mut Core, _: Args<'_>, out: &mut Reply) -> O
     if host.storage.busy_with() == Some(Purpose::Snapshot) {
         return Err(ALREADY_SAVING);
     }
+    host.pass_on_effects(core);
     host.storage.save_now(core).map_err(failed)?;
     host.publish_status(core);
     out.ok();
@@ -63,6 +64,7 @@ fn bgsave(host: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut Re
             ));
         }
         None if !is_in_transaction => {
+            host.pass_on_effects(core);
             host.storage.start_save(core).map_err(failed)?;
             out.simple("Background saving started");
         }

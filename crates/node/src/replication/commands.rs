@@ -7,6 +7,7 @@ use redkite_protocol::{Reply, parse_i64};
 use redkite_replication::{SNAP_CAPABILITY, StreamId};
 
 use super::failover::failover;
+use super::foreign::Abilities;
 use crate::NodeHost;
 use crate::commands::Command;
 
@@ -104,13 +105,15 @@ fn replconf(host: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut 
                 let name = args.bytes()?;
                 traits.wanted.is_marked |= name.eq_ignore_ascii_case(b"eof");
                 traits.wanted.is_ours |= name == SNAP_CAPABILITY.as_bytes();
+                traits.is_redis_8 |= name.eq_ignore_ascii_case(b"rdb-channel-repl");
                 traits.knows_branches |= name.eq_ignore_ascii_case(b"psync2");
                 traits.process = redkite_cluster::Process::parse(name).or(traits.process);
             }
-            // Only Valkey sends it, and reads deadlines of fields from its version 9 on.
+            // Only Valkey sends it.
             b"VERSION" => {
                 let major = args.bytes()?.split(|&byte| byte == b'.').next().and_then(parse_i64);
-                traits.wanted.is_valkey = major >= Some(9);
+                traits.wanted.abilities = Abilities::of_valkey(major.unwrap_or_default());
+                traits.told_version = true;
             }
             b"RDB-ONLY" => traits.wanted.is_backup = args.integer_in(0..=1)? == 1,
             b"RDB-FILTER-ONLY" if args.eat("functions") || args.eat("") => {
@@ -161,6 +164,7 @@ fn psync(host: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut Rep
     }
     check_can_lead(host, out)?;
     host.pass_on_effects(core);
+    host.replication.take_over_stream();
     let (replicas, history) = (&mut host.replication.replicas, &host.replication.history);
     let request = id.zip(wanted.try_into().ok());
     match request.and_then(|request| replicas.resume(core, history, request)) {
@@ -170,6 +174,7 @@ fn psync(host: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut Rep
             replicas.queue(core, true);
         }
     }
+    replicas.probe_caller(core, &host.dialer, &host.replication.waker);
     Ok(())
 }
 
@@ -179,6 +184,7 @@ const SYNC: Command = Command {
     run: |host, core, _, out| {
         if core.client_mut().peer().role == Role::Normal {
             check_can_lead(host, out)?;
+            host.replication.take_over_stream();
             host.replication.replicas.queue(core, false);
         }
         Ok(())

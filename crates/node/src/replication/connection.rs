@@ -66,6 +66,7 @@ impl Attempt {
         let (queue, events) = mpsc::sync_channel(QUEUED_EVENTS);
         let tell = move |event| queue.send(event).map(|()| wake()).map_err(|_| ended());
         thread::Builder::new().name("link".into()).spawn(move || {
+            crate::panics::fail_only_this_job();
             if let Err(error) = self.run(&tell) {
                 _ = tell(Event::Failed(error.to_string()));
             }

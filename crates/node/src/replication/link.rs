@@ -15,7 +15,7 @@ use super::connection::{Attempt, Closer, Event, Synced, silence};
 use super::{Replication, millis};
 use crate::dial::Destination;
 use crate::storage::Storage;
-use crate::{NodeHost, load};
+use crate::{NodeHost, load, redact};
 
 /// The pause before another attempt doubles from the first of these to the second.
 const RETRY_MS: (i64, i64) = (50, 2000);
@@ -78,7 +78,7 @@ impl Replication {
         let outcome = link.advance(engine);
         let Engine { core, host, .. } = engine;
         if let Err(error) = &outcome {
-            link.fail(&mut host.replication, core, error);
+            link.fail(&mut host.replication, core, &redact::reason(core.config(), error));
         }
         let is_accepted = link.connection.as_ref().is_some_and(|connection| {
             matches!(connection.stage, Stage::Syncing { .. } | Stage::Streaming(_))
@@ -274,7 +274,8 @@ impl Stream {
         host.replication.history = history;
         host.replication.stream_db = core.client(self.client).map_or(0, |client| client.db());
         core.note_input(self.client, bytes.len(), self.inbox.unrecorded(), self.inbox.unrecorded());
-        outcome.inspect_err(|_| host.replication.forget_history(core)).map_err(|it| it.to_string())
+        let outcome = outcome.inspect_err(|_| host.replication.forget_history(core));
+        outcome.map_err(|error| redact::link_error(core.config(), error).to_string())
     }
 
     fn acknowledge(&mut self, offset: u64, storage: &Storage, now: i64) {

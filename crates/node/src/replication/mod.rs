@@ -11,12 +11,15 @@ mod commands;
 mod confirmation;
 mod connection;
 mod failover;
+mod foreign;
 mod info;
 mod link;
 mod members;
 mod portable;
 mod replicas;
+mod restart;
 mod transfer;
+mod vetting;
 
 use std::time::Duration;
 
@@ -49,6 +52,8 @@ pub(crate) struct Replication {
     is_replica: bool,
     /// The database that the primary's stream has selected.
     stream_db: usize,
+    is_restored: bool,
+    loaded_position: Option<(StreamId, u64)>,
     /// The clients of ended links, which only the whole engine can forget.
     departed: Vec<ClientId>,
     failover: Option<Failover>,
@@ -78,6 +83,8 @@ impl Replication {
             link: config.replicaof.is_some().then(Link::default),
             is_replica: config.replicaof.is_some(),
             stream_db: 0,
+            is_restored: false,
+            loaded_position: None,
             departed: Vec::new(),
             failover: None,
             wants_acknowledgement: false,
@@ -114,6 +121,7 @@ impl Replication {
     /// Takes the effects that start at `position`.
     pub(crate) fn append(&mut self, effects: &[u8], position: u64) {
         if self.is_listening() {
+            self.take_over_stream();
             self.positions.note(position, self.history.offset());
             self.history.append(effects);
         }
@@ -161,6 +169,7 @@ impl Replication {
             self.forget_history(core);
         }
         self.speak_to_replicas(core);
+        self.replicas.collect_probes(core);
         self.start_transfer(core);
         self.replicas.serve(core, &self.history);
 
@@ -207,7 +216,7 @@ impl Replication {
 
     fn replace_history(&mut self, core: &mut Core, history: History) {
         (self.history, self.positions) = (history, Positions::default());
-        core.process.host_bytes = 0;
+        (self.is_restored, core.process.host_bytes) = (false, 0);
         self.replicas.drop_all(core);
     }
 
@@ -270,6 +279,7 @@ impl NodeHost {
             core.store.effects.reselect();
         }
         (replication.is_replica, replication.positions) = (primary.is_some(), Positions::default());
+        replication.is_restored = false;
         core.update_config(|config| config.replicaof = primary);
         self.publish_status(core);
         (self.replication.waker)();

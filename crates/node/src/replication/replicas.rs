@@ -1,11 +1,12 @@
 //! A primary's side: the connected replicas, and what each is sent next.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use redkite_engine::{ClientId, Core, Role};
 use redkite_replication::{Follower, History, Patience, Phase, Piece, StreamId};
 
+use super::foreign::Probe;
 use super::transfer::{Shared, Transfer, Wanted};
 use super::{millis, portable};
 
@@ -22,6 +23,9 @@ pub(super) struct Traits {
     pub port: u16,
     pub knows_branches: bool,
     pub process: Option<redkite_cluster::Process>,
+    pub told_version: bool,
+    /// Whether it has a capability that came with Redis 8.0.
+    pub is_redis_8: bool,
     pub wanted: Wanted,
 }
 
@@ -30,6 +34,9 @@ pub(super) struct Replica {
     pub ip: String,
     pub traits: Traits,
     pub follower: Follower,
+    pub probe: Option<Probe>,
+    /// If it is not Redkite, the stream up to here holds nothing that it would not know.
+    pub checked: u64,
 }
 
 #[derive(Default)]
@@ -48,9 +55,9 @@ pub(super) struct Replicas {
     /// Why this node last dropped a replica.
     pub last_error: Option<String>,
     pub longest_sleep: Duration,
+    /// The addresses of replicas that stopped at a write which they could not apply.
+    pub in_need_of_snapshot: HashSet<String>,
     candidates: HashMap<ClientId, Traits>,
-    /// The stream up to here holds nothing that the connected Redis replicas would not know.
-    checked: u64,
     kept_alive_at: i64,
 }
 
@@ -63,7 +70,7 @@ impl Default for Replicas {
             last_error: None,
             longest_sleep: Duration::MAX,
             candidates: HashMap::new(),
-            checked: 0,
+            in_need_of_snapshot: HashSet::new(),
             kept_alive_at: 0,
         }
     }
@@ -97,8 +104,20 @@ impl Replicas {
         history: &History,
         (id, wanted): (StreamId, u64),
     ) -> Option<String> {
-        let (offset, traits) = (history.resume_point(id, wanted)?, self.traits_of(core.caller()));
-        if traits.wanted.is_foreign() && portable::objection(history, offset).is_some() {
+        let offset = history.resume_point(id, wanted)?;
+        let traits = self.candidates.entry(core.caller()).or_default();
+        let is_stuck = match traits.needs_probe() {
+            true => self.in_need_of_snapshot.contains(&format!(
+                "{}:{}",
+                ip_of(core, traits),
+                traits.port
+            )),
+            false => {
+                traits.wanted.is_foreign()
+                    && portable::objection(history, offset, traits.wanted.abilities).is_some()
+            }
+        };
+        if is_stuck {
             return None;
         }
         let name = if traits.knows_branches { format!(" {}", history.id()) } else { String::new() };
@@ -118,12 +137,10 @@ impl Replicas {
 
     fn admit(&mut self, core: &mut Core, follower: Follower) -> &Replica {
         let client = core.caller();
-        let mut traits = self.candidates.remove(&client).unwrap_or_default();
-        let address = &core.client_mut().peer().addr;
-        let own_ip = address.rsplit_once(':').map_or("", |(ip, _)| ip.trim_matches(['[', ']']));
-        let ip = traits.ip.take().unwrap_or_else(|| own_ip.to_owned());
+        let traits = self.candidates.remove(&client).unwrap_or_default();
+        let ip = ip_of(core, &traits);
         core.set_role(client, Role::Replica);
-        self.all.push_mut(Replica { client, ip, traits, follower })
+        self.all.push_mut(Replica { client, ip, traits, follower, probe: None, checked: 0 })
     }
 
     pub fn forget(&mut self, client: ClientId) {
@@ -138,7 +155,7 @@ impl Replicas {
 
     pub fn drop_all(&mut self, core: &mut Core) {
         self.all.drain(..).for_each(|replica| core.kill(replica.client));
-        (self.checked, self.transfer, self.longest_sleep) = (0, None, Duration::MAX);
+        (self.transfer, self.longest_sleep) = (None, Duration::MAX);
     }
 
     /// Disconnects each replica that `fault` has a reason for.
@@ -149,6 +166,7 @@ impl Replicas {
     ) {
         self.all.retain_mut(|replica| {
             let Some(reason) = fault(core, replica) else { return true };
+            let reason = crate::redact::reason(core.config(), &reason);
             tracing::warn!("Dropping replica {replica}: {reason}");
             self.last_error = Some(format!("{replica}: {reason}"));
             core.kill(replica.client);
@@ -193,22 +211,8 @@ impl Replicas {
         });
     }
 
-    /// Redis would log a command that it does not know, skip it, and carry on with other data.
-    fn drop_those_who_cannot_follow(&mut self, core: &mut Core, history: &History) {
-        let is_at_risk =
-            |it: &Replica| it.traits.wanted.is_foreign() && it.follower.needs().is_some();
-        let from = std::mem::replace(&mut self.checked, history.offset());
-        let needed =
-            self.all.iter().filter(|it| is_at_risk(it)).filter_map(|it| it.follower.needs());
-        if let Some(objection) =
-            needed.min().and_then(|at| portable::objection(history, at.max(from)))
-        {
-            self.drop_if(core, |_, replica| is_at_risk(replica).then(|| objection.clone()));
-        }
-    }
-
     fn send_stream(&mut self, core: &mut Core, history: &History, window: usize) {
-        for Replica { client, follower, .. } in &mut self.all {
+        for Replica { client, follower, .. } in self.all.iter_mut().filter(|it| it.is_vetted()) {
             if !follower.has_more(history) {
                 continue;
             }
@@ -247,6 +251,13 @@ impl Replicas {
             }
         }
     }
+}
+
+/// The address that the caller has announced, or else the one that it connects from.
+fn ip_of(core: &mut Core, traits: &Traits) -> String {
+    let address = &core.client_mut().peer().addr;
+    let own_ip = address.rsplit_once(':').map_or("", |(ip, _)| ip.trim_matches(['[', ']']));
+    traits.ip.clone().unwrap_or_else(|| own_ip.to_owned())
 }
 
 /// How soon to offer more to a replica that has more coming.

@@ -8,10 +8,11 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TryRecvError};
 use std::thread;
 
 use redkite_engine::{ClientId, Core};
-use redkite_persistence::{Error, Format, Progress, Snapshot};
+use redkite_persistence::{Error, Format, Progress, Snapshot, StreamPlace};
 use redkite_protocol::Reply;
 use redkite_replication::{Framing, History, Phase};
 
+use super::foreign::Abilities;
 use super::replicas::{Replica, Replicas, pause};
 use super::{Replication, new_id};
 use crate::storage::freeze;
@@ -24,7 +25,8 @@ const QUEUED_CHUNKS: usize = 32;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Wanted {
     pub is_ours: bool,
-    pub is_valkey: bool,
+    /// What it can take, unless it is ours.
+    pub abilities: Abilities,
     /// Whether it can find the end by a mark.
     pub is_marked: bool,
     /// Whether it is a backup tool, which takes no commands afterwards.
@@ -41,7 +43,7 @@ impl Wanted {
     fn format(self) -> Format {
         match self {
             Self { is_ours: true, .. } => Format::Snap,
-            Self { is_valkey: true, .. } => Format::ValkeyRdb,
+            _ if self.abilities.has_valkey_rdb => Format::ValkeyRdb,
             _ => Format::Rdb,
         }
     }
@@ -74,6 +76,7 @@ impl Transfer {
         let progress = Arc::new(Progress::default());
         let watched = progress.clone();
         thread::Builder::new().name("full-sync".into()).spawn(move || {
+            crate::panics::fail_only_this_job();
             let mut pipe = Pipe { queue, wake, header: None };
             let outcome = pipe.write_snapshot(snapshot, wanted, &watched);
             _ = pipe.send(Message::End(outcome.map_err(|error| error.to_string())));
@@ -144,7 +147,8 @@ impl Write for Pipe {
 impl Replication {
     /// Freezes the data for the replica that has waited longest, and for others like it.
     pub(super) fn start_transfer(&mut self, core: &mut Core) {
-        let is_queued = |replica: &Replica| replica.follower.phase() == Phase::Queued;
+        let is_queued =
+            |replica: &Replica| replica.follower.phase() == Phase::Queued && replica.is_vetted();
         let first = self.replicas.all.iter().find(|replica| is_queued(replica));
         let (None, Some(wanted)) = (&self.replicas.transfer, first.map(|it| it.traits.wanted))
         else {
@@ -171,11 +175,11 @@ impl Replication {
             false => freeze(core),
         };
         if wanted.is_foreign() {
-            snapshot = snapshot.portable();
+            let recipient = wanted.abilities.recipient();
+            snapshot = snapshot.oldest_up_to(recipient.rdb_version).portable_to(recipient);
         }
-        let snapshot = (snapshot.attribute("repl-stream-db", self.stream_db.to_string()))
-            .attribute("repl-id", id.to_string())
-            .attribute("repl-offset", offset.to_string());
+        let place = StreamPlace::new(*id.as_bytes(), offset, self.stream_db);
+        let snapshot = snapshot.place((!wanted.omits_keys).then_some(place));
         match Transfer::start(snapshot, wanted, self.waker.clone()) {
             Ok(transfer) => self.replicas.transfer = Some(transfer),
             Err(error) => self.replicas.fail_transfer(core, &error.to_string(), false),
@@ -236,6 +240,7 @@ impl Replicas {
                 return true;
             }
             tracing::info!("Sent a snapshot to replica {replica}");
+            self.in_need_of_snapshot.remove(&replica.to_string());
             let Wanted { is_marked, is_backup, .. } = replica.traits.wanted;
             replica.follower.end_snapshot(is_marked, core.now());
             if is_backup {
@@ -247,6 +252,7 @@ impl Replicas {
 
     /// A replica that has had none of the snapshot is told the reason, for its own log.
     fn fail_transfer(&mut self, core: &mut Core, error: &str, has_begun: bool) {
+        let error = crate::redact::reason(core.config(), error);
         self.transfer = None;
         for replica in self.all.extract_if(.., |replica| is_receiving(replica)) {
             tracing::warn!("Cannot send a snapshot to replica {replica}: {error}");

@@ -8,9 +8,9 @@ use redkite_engine::config::{AppendFsync, Config};
 use redkite_engine::{Core, Info};
 use redkite_persistence::fs::FileSystem;
 use redkite_persistence::log::{
-    BaseJob, BaseWritten, Leftovers, Log, LogFolder, Replay, RewriteEnded, Synced,
+    Annotations, BaseJob, BaseWritten, Leftovers, Log, LogFolder, Replay, RewriteEnded, Synced,
 };
-use redkite_persistence::{FileError, Format, Lock};
+use redkite_persistence::{FileError, Format, Lock, StreamPlace};
 
 use super::freer::Freer;
 use super::history::History;
@@ -141,9 +141,13 @@ impl AppendLog {
         self.leftovers.drain(..).for_each(|files| freer.worker.detach(|| files.remove()));
     }
 
-    pub(crate) fn append(&mut self, effects: &[u8]) {
+    /// Logs `effects`, which leave the data at `place`.
+    pub(crate) fn append(&mut self, core: &Core, effects: &[u8], place: Option<StreamPlace>) {
+        let mut annotations = Annotations::default();
+        annotations.time = core.config().aof_timestamp_enabled.then(|| core.now());
+        annotations.place = place;
         let started = self.is_on().then(Instant::now);
-        self.watching_for_failure(|this| this.log.append(effects));
+        self.watching_for_failure(|this| this.log.append_with(effects, annotations));
         self.slowest_write = self.slowest_write.max(started.map(|started| started.elapsed()));
     }
 
@@ -164,7 +168,7 @@ impl AppendLog {
             core.record_latency("aof-write", elapsed);
         }
         if self.log.failure().is_some() {
-            self.append(&[]);
+            self.append(core, &[], None);
         }
         let is_periodic = core.config().appendfsync != AppendFsync::No;
         let waited = core.now().abs_diff(self.sync_started_at);

@@ -15,7 +15,7 @@ use redkite_engine::config::Config;
 use redkite_engine::{Core, Info};
 use redkite_persistence::fs::FileSystem;
 use redkite_persistence::log::BaseWritten;
-use redkite_persistence::{Error, FileError, Format, Progress, Snapshot};
+use redkite_persistence::{Error, FileError, Format, Progress, Snapshot, StreamPlace};
 
 use crate::Options;
 use crate::worker::{Patience, Task, Worker};
@@ -35,6 +35,8 @@ pub(crate) struct Storage {
     pub(crate) fs: Arc<dyn FileSystem>,
     /// A script has overrun since the last tick, and may still be running.
     pub(crate) is_mid_script: bool,
+    /// Where in a replication stream the data stood, at this count of changes.
+    place: Option<(StreamPlace, u64)>,
 }
 
 /// What the saver thread is writing.
@@ -68,6 +70,7 @@ pub(crate) fn freeze(core: &Core) -> Snapshot {
     Snapshot::new(core.store.keyspace.freeze(), core.now())
         .libraries(core.function_libraries().iter().map(|source| source.to_vec()))
         .compress(core.config().rdbcompression)
+        .oldest_up_to(u16::MAX)
 }
 
 impl Storage {
@@ -82,6 +85,7 @@ impl Storage {
             log: AppendLog::new(&fs, config, worker("sync")?),
             fs,
             is_mid_script: false,
+            place: None,
         })
     }
 
@@ -95,6 +99,7 @@ impl Storage {
         config: &Config,
         exists: bool,
     ) -> Result<(), FileError> {
+        self.snapshots.look_for_twin(config);
         if !exists && config.save.is_empty() {
             return Ok(());
         }
@@ -105,6 +110,17 @@ impl Storage {
                 Ok(())
             }
         })
+    }
+
+    #[inline]
+    pub(crate) fn note_place(&mut self, core: &Core, place: Option<StreamPlace>) {
+        self.place = place.map(|place| (place, core.store.dirty()));
+    }
+
+    /// The noted place, if the data is still there.
+    fn place(&self, core: &Core) -> Option<StreamPlace> {
+        let (place, dirty) = self.place?;
+        (dirty == core.store.dirty() && core.store.effects.pending_len() == 0).then_some(place)
     }
 
     pub(crate) fn busy_with(&self) -> Option<Purpose> {
@@ -135,7 +151,7 @@ impl Storage {
     }
 
     pub(crate) fn start_save(&mut self, core: &mut Core) -> Result<(), FileError> {
-        let save = self.snapshots.begin(core)?;
+        let save = self.snapshots.begin(core, self.place(core))?;
         self.run(core, Purpose::Snapshot, |snapshot, progress| {
             Written::Snapshot(save(snapshot, progress))
         });
@@ -144,7 +160,9 @@ impl Storage {
 
     /// Saves on this thread.
     pub(crate) fn save_now(&mut self, core: &Core) -> Result<(), FileError> {
-        let outcome = self.snapshots.begin(core)?(freeze(core), &Progress::default());
+        let place = self.place(core);
+        let save = self.snapshots.begin(core, place)?;
+        let outcome = save(freeze(core).place(place), &Progress::default());
         self.snapshots.end(core, &outcome, 0);
         outcome
     }
@@ -166,7 +184,7 @@ impl Storage {
         purpose: Purpose,
         write: impl FnOnce(Snapshot, &Progress) -> Written + Send + 'static,
     ) {
-        let (retained, snapshot) = (Retained::from_now(core), freeze(core));
+        let (retained, snapshot) = (Retained::from_now(core), freeze(core).place(self.place(core)));
         let (keys, progress) = (snapshot.keys(), Arc::new(Progress::default()));
         let watched = progress.clone();
         let task = self.saver.submit(move || write(snapshot, &watched));
@@ -218,7 +236,8 @@ impl Storage {
 
     /// Blocks until everything logged is durable. The saver thread must be idle.
     pub(crate) fn settle_log(&mut self, core: &mut Core) -> Result<(), String> {
-        self.log.append(&[]);
+        // Pings move the place, and come with no write that would have recorded it.
+        self.log.append(core, &[], self.place(core));
         self.log.sync(core, true, Patience::Wait);
         // A base taken while a script overruns would hold half of it.
         if self.is_mid_script {
@@ -234,7 +253,8 @@ impl Storage {
 
     pub(crate) fn info(&self, core: &Core, info: &mut Info) {
         let running = self.running.as_ref();
-        let (done, total) = running.map_or((0, 0), |run| (run.progress.keys(), run.keys));
+        let (done, total) =
+            running.map_or((0, 0), |run| (run.progress.keys().min(run.keys), run.keys));
         running.map(|running| running.retained).unwrap_or_default().info(core, info);
         let percent = done as f64 * 100.0 / total.max(1) as f64;
         info.field("current_fork_perc", format_args!("{percent:.2}"));

@@ -6,8 +6,9 @@ use redkite_commands::CommandError;
 use redkite_engine::config::Config;
 use redkite_engine::{Core, Info};
 use redkite_persistence::fs::FileSystem;
-use redkite_persistence::{Error, FileError, Lock, Progress, Snapshot, SnapshotFile};
+use redkite_persistence::{Error, FileError, Lock, Progress, Snapshot, SnapshotFile, StreamPlace};
 
+use super::freeze;
 use super::history::History;
 
 const LONGEST_PAUSE_MS: i64 = 5000;
@@ -15,6 +16,8 @@ const LONGEST_PAUSE_MS: i64 = 5000;
 pub(crate) struct Snapshots {
     file: SnapshotFile,
     lock: Option<Lock>,
+    /// Whether Redis's file is kept current too, for whatever backs it up.
+    has_rdb_twin: bool,
     pub(super) history: History,
     /// BGSAVE was asked for when it could not start.
     pub(crate) is_scheduled: bool,
@@ -32,6 +35,7 @@ impl Snapshots {
         Self {
             file: file_for(fs, config),
             lock: None,
+            has_rdb_twin: false,
             history: History::default(),
             is_scheduled: false,
             last_load: (0, 0),
@@ -48,6 +52,16 @@ impl Snapshots {
     /// The new place is claimed by the next save.
     pub(super) fn relocate(&mut self, fs: &Arc<dyn FileSystem>, config: &Config) {
         (self.file, self.lock) = (file_for(fs, config), None);
+        self.look_for_twin(config);
+    }
+
+    pub(super) fn look_for_twin(&mut self, config: &Config) {
+        let twin = self.file.rdb_twin().filter(|_| !config.is_dbfilename_chosen());
+        if let Some(twin) = &twin {
+            let (own, twin) = (self.file.path().display(), twin.display());
+            tracing::info!("Each save will write both {own} and {twin}, until dbfilename is set");
+        }
+        self.has_rdb_twin = twin.is_some();
     }
 
     pub(super) fn claim(&mut self) -> Result<(), FileError> {
@@ -75,13 +89,19 @@ impl Snapshots {
     pub(super) fn begin(
         &mut self,
         core: &Core,
+        place: Option<StreamPlace>,
     ) -> Result<impl FnOnce(Snapshot, &Progress) -> Result<(), FileError> + use<>, FileError> {
         (self.is_scheduled, self.changes_saving) = (false, core.store.dirty());
         self.history.begin(core.now());
         self.claim().inspect_err(|error| self.fail(core, error))?;
         let (file, keep) = (self.file.clone(), core.config().snapshot_keep);
         tracing::info!("Saving {}", file.path().display());
-        Ok(move |snapshot, progress: &Progress| file.save(snapshot, keep, progress))
+        self.has_rdb_twin &= !core.config().is_dbfilename_chosen();
+        let twin = self.has_rdb_twin.then(|| freeze(core).place(place));
+        Ok(move |snapshot, progress: &Progress| {
+            file.save(snapshot, keep, progress)?;
+            twin.map_or(Ok(()), |twin| file.save_twin(twin, progress))
+        })
     }
 
     pub(super) fn end(&mut self, core: &Core, outcome: &Result<(), FileError>, retained: usize) {

@@ -17,7 +17,7 @@ fn a_tear_inside_a_transaction_does_not_swallow_later_writes() {
     let whole = rig.disk.get(INCREMENT).unwrap().len();
     rig.run(&["MULTI", "INCR n", "INCR n", "EXEC"]);
     let log = rig.disk.get(INCREMENT).unwrap();
-    for cut in whole + 1..log.len() {
+    for cut in whole + 1..log.len() - "#SUM:12345678\r\n".len() {
         let disk = rig.disk.after_power_cut();
         disk.put(INCREMENT, &[&log[..cut], &vec![0; cut % 2 * 50]].concat());
         let strict = refusal(&disk, &[ALWAYS, &[("aof-load-truncated", "no")]].concat());

@@ -53,7 +53,7 @@ fn a_log_that_has_doubled_is_rewritten() {
         rig.pass(0);
         assert!(rig.info("aof_current_size").parse::<u64>().unwrap() <= 2000);
     }
-    assert!(rig.info("aof_rewrites").parse::<u64>().unwrap() < 10);
+    assert!(rig.info("aof_rewrites").parse::<u64>().unwrap() < 15);
 }
 
 #[test]

@@ -1,11 +1,16 @@
 //! A node on a simulated disk, with a clock that the tests move.
 
 mod cluster;
+mod copies;
 mod faults;
 mod gate;
 mod handoffs;
 mod log;
+mod offline;
+mod replay;
+mod restart;
 mod rig;
 mod simulation;
 mod snapshots;
+mod state;
 mod types;

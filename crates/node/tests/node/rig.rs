@@ -76,7 +76,7 @@ impl Rig {
     }
 
     pub fn info(&mut self, field: &str) -> String {
-        let info = self.node.engine.info(&["persistence", "memory"]);
+        let info = self.node.engine.info(&["persistence", "memory", "replication", "stats"]);
         let value = info.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':'));
         value.unwrap().to_owned()
     }

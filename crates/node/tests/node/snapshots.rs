@@ -86,13 +86,24 @@ fn an_earlier_snapshot_undoes_a_flush() {
 }
 
 #[test]
-fn rediss_file_is_loaded_and_left_untouched() {
+fn rediss_file_is_kept_current_until_dbfilename_is_set() {
     let (disk, file) = (SimulatedDisk::new(0), b"REDIS0004\xfe\x00\x00\x01k\x01v\xff");
     disk.put("data/dump.rdb", file);
-    let mut rig = Rig::open(disk, config(&[]), START).unwrap();
+    let backup = |rig: &Rig| {
+        let disk = SimulatedDisk::new(0);
+        disk.put("data/dump.rdb", &rig.disk.get("data/dump.rdb").unwrap());
+        Rig::open(disk, config(&[]), START).unwrap()
+    };
+    let mut rig = Rig::open(disk, config(&[("enable-protected-configs", "yes")]), START).unwrap();
     rig.run(&["APPEND k w", "SAVE"]);
-    assert_eq!(rig.disk.get("data/dump.rdb").unwrap(), file);
-    rig.after_power_cut().check("GET k", "$2 vw");
+    backup(&rig).check("GET k", "$2 vw");
+
+    let mut rig = rig.after_power_cut();
+    rig.run(&["APPEND k x", "BGSAVE"]);
+    rig.pass(1000);
+    rig.run(&["CONFIG SET dbfilename dump.snap", "APPEND k y", "SAVE"]);
+    backup(&rig).check("GET k", "$3 vwx");
+    rig.after_power_cut().check("GET k", "$4 vwxy");
 }
 
 #[test]

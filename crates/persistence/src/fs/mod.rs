@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use real::Disk;
-pub(crate) use replace::{Temporary, Writer, folder_of};
+pub(crate) use replace::{Temporary, folder_of};
 pub use simulated::SimulatedDisk;
 
 /// The operations that snapshots and logs need.

@@ -142,7 +142,8 @@ mod tests {
 
     #[test]
     fn only_what_a_volume_lacks_is_excused() {
-        let outcome = |errno: Errno| excuse(Err(errno.into()), &[Errno::NOLCK], &Once::new(), String::new);
+        let outcome =
+            |errno: Errno| excuse(Err(errno.into()), &[Errno::NOLCK], &Once::new(), String::new);
         assert!(outcome(Errno::NOLCK).is_ok() && outcome(Errno::NOTSUP).is_ok());
         assert!(outcome(Errno::IO).is_err());
     }

@@ -300,7 +300,9 @@ mod tests {
     fn a_garbled_exec_is_not_a_transaction_that_never_ended() {
         let log = [SET, MULTI, SET, SET, &EXEC.replace('C', "B"), &SET.repeat(1000)].concat();
         let outcome = read(log.as_bytes());
-        assert!(matches!(outcome, Err(Error::Damaged { offset, .. }) if offset == SET.len() as u64));
+        assert!(
+            matches!(outcome, Err(Error::Damaged { offset, .. }) if offset == SET.len() as u64)
+        );
     }
 
     #[test]

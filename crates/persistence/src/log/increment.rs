@@ -52,4 +52,3 @@ impl Increment {
         self.failure = Some(FileError::new(&self.path, error));
     }
 }
-

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::increment::Increment;
 use super::manifest::Manifest;
 use super::{CommandReader, Leftovers, Log, LogFolder, Transaction};
+use crate::age::Age;
 use crate::error::{Error, FileError, InFile, Result};
 use crate::fs::{FileSystem, Temporary, folder_of};
 use crate::snapshot::{self, Leading};
@@ -54,6 +55,22 @@ impl Replay {
         folder.holds(&path)?.then(|| Self::of_file(folder.fs.clone(), &path)).transpose()
     }
 
+    /// Opens the log that `path` names by its folder, its manifest or its one file. `None` means
+    /// that `path` is to be read as a snapshot.
+    pub fn find(fs: Arc<dyn FileSystem>, path: &Path) -> Result<Option<Self>, FileError> {
+        let in_folder = fs.list(path).into_iter().flatten().map(|name| path.join(name));
+        let mut candidates = in_folder.chain([path.to_owned()]);
+        if let Some(manifest) = candidates.find(|p| p.extension().is_some_and(|e| e == "manifest"))
+        {
+            snapshot::file_len(&*fs, &manifest).in_file(&manifest)?;
+            let name = manifest.file_stem().unwrap_or_default().to_string_lossy();
+            return Self::open(&LogFolder::new(fs, folder_of(&manifest), &name));
+        }
+        let is_snapshot = path.extension().is_some_and(|e| e == "snap" || e == "rdb")
+            || snapshot::leading(&*fs, path).in_file(path)? == Leading::Snap;
+        (!is_snapshot).then(|| Self::of_file(fs, path)).transpose()
+    }
+
     /// Opens one file as a log: a snapshot, commands, or the one followed by the other.
     pub fn of_file(fs: Arc<dyn FileSystem>, path: &Path) -> Result<Self, FileError> {
         Self::new(fs, vec![path.to_owned()], None)
@@ -71,7 +88,15 @@ impl Replay {
         }
         let total_bytes = files.iter().map(|(_, len)| len).sum();
         let reader = CommandReader::new(Box::new(io::empty()) as _, 0);
-        Ok(Self { fs, manifest, files, reader, finished_bytes: 0, total_bytes, has_commands: false })
+        Ok(Self {
+            fs,
+            manifest,
+            files,
+            reader,
+            finished_bytes: 0,
+            total_bytes,
+            has_commands: false,
+        })
     }
 
     /// The size of all the files.
@@ -82,6 +107,20 @@ impl Replay {
     /// How much of that has been read.
     pub fn read_bytes(&self) -> u64 {
         self.finished_bytes + self.reader.whole_len()
+    }
+
+    /// Brings `progress` up to [`read_bytes`](Self::read_bytes), and fails if it was cancelled.
+    pub fn report_to(&self, progress: &Progress) -> Result<(), FileError> {
+        progress.advance(0, self.read_bytes().saturating_sub(progress.bytes())).in_file(self.path())
+    }
+
+    /// The latest time at which the snapshot that the log starts with can have been taken, in Unix
+    /// milliseconds, if there is one. Call this before reading.
+    pub fn base_time(&self) -> Result<Option<i64>, FileError> {
+        let (fs, path) = (&*self.fs, self.path());
+        let stat = fs.stat(path).in_file(path)?;
+        let is_snapshot = snapshot::leading(fs, path).in_file(path)? != Leading::Other;
+        Ok(stat.filter(|_| is_snapshot).map(|stat| Age::of(fs, path, stat).latest()))
     }
 
     /// The file being read.

@@ -53,7 +53,10 @@ fn needed_for(
         }
     } else if let Some(value) = item.extension() {
         let lacked = snapshot.recipient.as_ref().and_then(|it| it.lacks_value(value));
-        lacked.map_or(Ok(tag::oldest_version_for(Codec::of(value).map_or(tag::MODULE, Codec::tag))), Err)
+        lacked.map_or(
+            Ok(tag::oldest_version_for(Codec::of(value).map_or(tag::MODULE, Codec::tag))),
+            Err,
+        )
     } else {
         Ok(OLDEST_VERSION)
     }

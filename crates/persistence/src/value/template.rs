@@ -35,7 +35,9 @@ impl Templates {
     /// Reads a hash that names its template by id.
     pub(crate) fn read(&self, input: &mut Input<'_>, tag: u8, limits: &Limits) -> Result<Value> {
         let (id, packed) = match tag {
-            TEMPLATE_HASH_LISTPACK_BY_ID => read_id_and_values(input).map(|(id, all)| (id, Some(all)))?,
+            TEMPLATE_HASH_LISTPACK_BY_ID => {
+                read_id_and_values(input).map(|(id, all)| (id, Some(all)))?
+            }
             _ => (Some(input.length()?), None),
         };
         let names = id.and_then(|id| self.0.get(&id));

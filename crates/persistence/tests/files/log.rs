@@ -18,7 +18,8 @@ fn folder(disk: &SimulatedDisk) -> LogFolder {
 }
 
 fn new_log(disk: &SimulatedDisk) -> Log {
-    let (mut log, base) = (Log::new(folder(disk)), Snapshot::new(Keyspace::new(1, 1).freeze(), NOW));
+    let (mut log, base) =
+        (Log::new(folder(disk)), Snapshot::new(Keyspace::new(1, 1).freeze(), NOW));
     log.restart();
     let job = log.begin_rewrite(Format::Snap).unwrap();
     log.base_written(job.run(|out| base.write(out, Format::Snap, &Progress::default())));
@@ -77,7 +78,9 @@ fn every_change_of_one_bit_is_refused_or_changes_no_command() {
         let expected = commands_in(&file).unwrap();
         assert_eq!(expected.len(), 8);
         let first = if padding == 0 { 0 } else { file.len() - 100 - padding };
-        for (index, bit) in (first..file.len()).flat_map(|index| (0..8).map(move |bit| (index, bit))) {
+        for (index, bit) in
+            (first..file.len()).flat_map(|index| (0..8).map(move |bit| (index, bit)))
+        {
             let mut changed = file.clone();
             changed[index] ^= 1 << bit;
             match commands_in(&changed) {

@@ -68,7 +68,8 @@ fn the_oldest_version_loses_nothing_and_a_reader_is_never_sent_a_newer_one() {
         versions.push(needed);
 
         let original = keyspace[0].get(b"key").unwrap().value();
-        let (expected, payload) = (describe(original.clone()), dump::serialize_oldest(original, true));
+        let (expected, payload) =
+            (describe(original.clone()), dump::serialize_oldest(original, true));
         assert_eq!(dump::version(&payload), Some(needed));
         let mut copy = Keyspace::new(1, 1);
         put(&mut copy, 0, "key", dump::deserialize(&payload, &Limits::default()).unwrap(), None);
