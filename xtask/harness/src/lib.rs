@@ -20,6 +20,7 @@ mod contents;
 mod etcd;
 mod modules;
 mod programs;
+mod released;
 mod server;
 pub mod transcript;
 mod value;
@@ -29,7 +30,10 @@ pub use client::{Client, Protocol, encode, quote, show_command};
 pub use contents::Contents;
 pub use etcd::Etcd;
 pub use modules::module_settings;
-pub use programs::{Peer, Profile, cache_dir, cargo, output, redkite_server, run, workspace_root};
+pub use programs::{
+    Peer, Profile, cache_dir, cargo, older_redis, output, redkite_server, run, workspace_root,
+};
+pub use released::{RELEASE, released_server};
 pub use server::{Server, Signal, free_port, wait_until};
 pub use value::Value;
 

@@ -47,23 +47,33 @@ impl Peer {
     /// Each peer has its own prefix, as both ship a `redis-server`. The prefixes are `redis/` and
     /// `valkey/` under `$REDKITE_PEERS`, or else under `peers/` in [`cache_dir`].
     pub fn tool(self, tool: &str) -> Result<PathBuf> {
-        let (name, version) = (self.name(), self.version());
-        let prefix = match env::var_os("REDKITE_PEERS") {
-            Some(peers) => PathBuf::from(peers).join(name),
-            None => cache_dir()?.join("peers").join(name),
-        };
-        if !prefix.join(format!("bin/{name}-server")).exists() {
-            eprintln!("installing {name} {version} in {}", prefix.display());
-            run(Command::new("micromamba")
-                .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
-                .arg(&prefix)
-                .arg(format!("{name}-server={version}")))
-            .with_context(|| {
-                format!("install micromamba, or set REDKITE_PEERS to a folder with {name}/bin")
-            })?;
-        }
-        Ok(prefix.join(format!("bin/{name}-{tool}")))
+        let name = self.name();
+        Ok(install(name, name, self.version())?.join(format!("bin/{name}-{tool}")))
     }
+}
+
+/// The path of an earlier release of Redis, such as `7.2`, installed first if need be. Its prefix
+/// is `redis-7.2/`, beside those of the peers.
+pub fn older_redis(version: &str) -> Result<PathBuf> {
+    Ok(install(&format!("redis-{version}"), "redis", version)?.join("bin/redis-server"))
+}
+
+fn install(folder: &str, name: &str, version: &str) -> Result<PathBuf> {
+    let prefix = match env::var_os("REDKITE_PEERS") {
+        Some(peers) => PathBuf::from(peers).join(folder),
+        None => cache_dir()?.join("peers").join(folder),
+    };
+    if !prefix.join(format!("bin/{name}-server")).exists() {
+        eprintln!("installing {name} {version} in {}", prefix.display());
+        run(Command::new("micromamba")
+            .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
+            .arg(&prefix)
+            .arg(format!("{name}-server={version}")))
+        .with_context(|| {
+            format!("install micromamba, or set REDKITE_PEERS to a folder with {folder}/bin")
+        })?;
+    }
+    Ok(prefix)
 }
 
 /// Which build of Redkite to use.

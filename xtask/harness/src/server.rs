@@ -117,6 +117,17 @@ impl Server {
         self.wait_until_ready()
     }
 
+    /// As [`restart`](Self::restart), with another program.
+    pub fn restart_as(&mut self, program: &Path) -> Result<()> {
+        self.program = program.to_owned();
+        self.restart()
+    }
+
+    /// Adds arguments for every later restart.
+    pub fn add_settings(&mut self, settings: &[&str]) {
+        self.args.extend(settings.iter().map(|&setting| setting.to_owned()));
+    }
+
     fn wait_until_ready(&mut self) -> Result<()> {
         wait_until("the server answers", PATIENCE, || {
             if let Some(status) = self.child.try_wait()? {

@@ -9,6 +9,7 @@ mod random;
 mod replication;
 mod tcl;
 mod tools;
+mod upgrade;
 
 use std::path::PathBuf;
 
@@ -29,6 +30,7 @@ pub fn run(mut args: Arguments) -> Result<()> {
         Some("lua") => lua::run(&subject, args),
         Some("persistence") => persistence::run(&subject, args),
         Some("replication") => replication::run(&subject, args),
+        Some("upgrade") => upgrade::run(&subject),
         Some("tools") => tools::run(&subject),
         None | Some("random") => random::run(&subject, args),
         Some("tcl") => tcl::run(&subject, args),

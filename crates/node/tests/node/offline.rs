@@ -83,7 +83,7 @@ fn a_flush_is_undone_at_the_time_that_check_shows() {
         rig.pass(10);
         rig.run(&[command]);
     }
-    let (log, files) = (rig.disk.get(INCREMENT), rig.files(LOG));
+    let (log, files) = (rig.disk.get(INCREMENT).unwrap(), rig.files(LOG));
     assert!(check(&rig.disk, LOG, &[]).unwrap().ends_with("FLUSHALL at 2027-01-15T08:00:00.030Z"));
     for (millis, expected) in [(1, "$-1 $-1"), (20, "$1 1 $-1"), (30, "$1 2 $-1"), (31, "$-1 $-1")]
     {
@@ -91,7 +91,7 @@ fn a_flush_is_undone_at_the_time_that_check_shows() {
         assert_eq!(restored.only_until, None);
         copy.check("MGET n later", &format!("*2 {expected}"));
     }
-    assert_eq!((rig.disk.get(INCREMENT), rig.files(LOG)), (log, files));
+    assert_eq!((rig.disk.get(INCREMENT).unwrap(), rig.files(LOG)), (log, files));
     assert!(restore(&rig, START + 30).err().unwrap().ends_with("the folder is not empty"));
     assert!(restore(&rig, START).err().unwrap().contains("no snapshot or log is from before"));
 }

@@ -99,3 +99,22 @@ fn a_writable_replica_frees_what_its_own_clients_gave_a_deadline() {
         assert_eq!(rig.node.engine.core.store.keyspace[0].len(), held);
     }
 }
+
+/// Release 0b97a83 wrote it: with no checksums, and with a count of entries past the highest.
+#[test]
+fn the_first_releases_log_loads_and_can_be_continued() {
+    let disk = SimulatedDisk::new(0);
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/node/fixtures/first-log");
+    for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let path = format!("data/appendonlydir/{}", file.file_name().display());
+        disk.put(&path, &std::fs::read(file.path()).unwrap());
+    }
+    let mut rig = Rig::open(disk, config(ALWAYS), START).unwrap();
+    rig.run(&["SELECT 2", "INCR n"]);
+    let mut rig = rig.after_power_cut();
+    rig.check("HGET h f", "$3 1.5");
+    rig.check("BF.EXISTS seen a", ":1");
+    rig.check("XPENDING s g", "*4 :1 $3 1-1 $3 1-1 *1 *2 $1 c $1 1");
+    rig.run(&["SELECT 2"]);
+    rig.check("GET n", "$1 3");
+}

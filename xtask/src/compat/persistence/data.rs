@@ -18,6 +18,10 @@ const LATER: u64 = 4_102_444_800_000;
 
 pub fn fill(client: &mut Client, features: Features) -> Result<()> {
     client.ok(["FUNCTION", "LOAD", LIBRARY])?;
+    fill_keys(client, features)
+}
+
+pub fn fill_keys(client: &mut Client, features: Features) -> Result<()> {
     client.ok([&b"SET"[..], b"\0\xff\r\n", b""])?;
     for (db, size) in [(0, 6), (5, 700)] {
         for command in commands(db, size, features) {

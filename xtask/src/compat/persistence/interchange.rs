@@ -13,7 +13,8 @@ use tempfile::TempDir;
 use super::data::{self, Features};
 
 const RDB: [&str; 2] = ["--dbfilename", "dump.rdb"];
-const LOG: [&str; 2] = ["--appendonly", "yes"];
+const STAMPED: [&str; 2] = ["--aof-timestamp-enabled", "yes"];
+pub const LOG: [&str; 2] = ["--appendonly", "yes"];
 
 #[derive(Clone, Copy, Debug)]
 enum Route {
@@ -48,7 +49,7 @@ pub fn run(ours: &Path) -> Result<()> {
         ] {
             // A peer reads only RDB from us.
             let settings = if to == ours { &[][..] } else { &RDB };
-            let mut source = Server::start(from, &[settings, &LOG].concat())?;
+            let mut source = Server::start(from, &[settings, &LOG, &STAMPED].concat())?;
             let target = carry(&mut source, to, route, features);
             let checked = target.and_then(|target| compare(&target, &expected));
             checked.with_context(|| format!("{name}, by {route:?}"))?;
@@ -74,7 +75,7 @@ fn carry(source: &mut Server, to: &Path, route: Route, features: Features) -> Re
     Server::start_in(folder, to, if matches!(route, Route::Snapshot) { &[] } else { &LOG })
 }
 
-fn rewrite(client: &mut Client, as_snapshot: &str) -> Result<()> {
+pub fn rewrite(client: &mut Client, as_snapshot: &str) -> Result<()> {
     client.ok(["CONFIG", "SET", "aof-use-rdb-preamble", as_snapshot])?;
     client.ok(["BGREWRITEAOF"])?;
     wait_until("the log is rewritten", Duration::from_secs(60), || {
@@ -114,7 +115,7 @@ fn compare(target: &Server, expected: &Contents) -> Result<()> {
     Ok(())
 }
 
-fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to)?;
     for entry in fs::read_dir(from)? {
         let entry = entry?;

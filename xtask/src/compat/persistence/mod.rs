@@ -3,6 +3,7 @@
 mod crashes;
 pub mod data;
 mod interchange;
+mod moving;
 
 use anyhow::Result;
 use pico_args::Arguments;
@@ -12,5 +13,7 @@ use super::Subject;
 pub fn run(subject: &Subject, mut args: Arguments) -> Result<()> {
     let kills = args.opt_value_from_str("--kills")?.unwrap_or(20);
     interchange::run(&subject.program)?;
+    moving::from_valkey(&subject.program)?;
+    moving::back_from_a_rewritten_log(&subject.program)?;
     crashes::run(&subject.program, kills)
 }

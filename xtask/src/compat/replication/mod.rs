@@ -1,8 +1,10 @@
 //! `compat replication`: pairs of us and the peers, backups, Sentinel, and the manual's steps.
 
 mod manual;
+mod older;
 mod pairs;
 mod proxy;
+mod restarts;
 mod sentinel;
 
 use std::path::Path;
@@ -10,13 +12,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use pico_args::Arguments;
-use redkite_harness::{Client, Contents, Peer, Server, Value, wait_until};
+use redkite_harness::{Client, Contents, Peer, Server, Value, older_redis, wait_until};
 
 use super::Subject;
 use super::persistence::data::Features;
 use crate::Tally;
 
-const GROUPS: [&str; 4] = ["pairs", "edges", "manual", "sentinel"];
+const GROUPS: [&str; 6] = ["pairs", "edges", "restarts", "older", "manual", "sentinel"];
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The peers otherwise wait five seconds for more replicas.
 const PROMPT: [&str; 2] = ["--repl-diskless-sync-delay", "0"];
@@ -48,6 +50,24 @@ pub(super) fn run(subject: &Subject, mut args: Arguments) -> Result<()> {
         tally.add("TLS from Redis", pairs::over_tls(&redis, ours));
         tally.add("TLS to Redis", pairs::over_tls(ours, &redis));
         tally.add("a Bloom filter is refused by name", pairs::bloom_filter(ours, &redis));
+    }
+    if is_chosen("restarts") {
+        for (name, primary, replica) in [
+            ("restarts of our own pair", ours, ours),
+            ("restarts under Redis", &redis, ours),
+            ("restarts under Valkey", &valkey, ours),
+            ("restarts over Redis", ours, &redis),
+            ("restarts over Valkey", ours, &valkey),
+        ] {
+            tally.add(name, restarts::run(primary, replica, ours));
+        }
+    }
+    if is_chosen("older") {
+        for release in ["6.2", "7.0", "7.2", "7.4"] {
+            let outcome = older::run(ours, &older_redis(release)?, release, seed);
+            tally.add(&format!("Redis {release} follows us"), outcome);
+        }
+        tally.add("Valkey follows us", older::run(ours, &valkey, "7.4", seed));
     }
     if is_chosen("manual") {
         tally.add("moving from Redis and back", manual::run(&redis, ours));
@@ -82,9 +102,10 @@ fn compare(primary: &Server, replica: &Server) -> Result<()> {
     compare_contents(&mut leader, &mut follower)
 }
 
-fn compare_contents(original: &mut Client, copy: &mut Client) -> Result<()> {
+pub(super) fn compare_contents(original: &mut Client, copy: &mut Client) -> Result<()> {
     let (mut expected, mut found) = (Contents::read(original)?, Contents::read(copy)?);
-    let is_from_peer = original.info("redkite_version").is_err();
+    let is_from_peer =
+        original.info("redkite_version").is_err() || copy.info("valkey_version").is_ok();
     for contents in [&mut expected, &mut found] {
         contents.visit(&mut |value| match value {
             // Whether Redis keeps the sign of a zero score depends on how the set is encoded.
