@@ -12,7 +12,7 @@ impl Group {
     pub fn advance(&mut self, id: Id, log: &Log) {
         let missed_none = self.last_delivered >= log.first_id() && !self.has_gaps_ahead(log);
         self.entries_read = match self.entries_read {
-            Some(read) if missed_none => Some(read.saturating_add(1)),
+            Some(read) if missed_none => Some(read.saturating_add(1).min(i64::MAX as u64)),
             _ => entries_added_through(id, log),
         };
         self.last_delivered = id;

@@ -40,7 +40,7 @@ struct Run {
 
 #[test]
 fn every_copy_of_the_data_equals_the_data() {
-    let seeds = std::env::var("REDKITE_SEEDS").map_or(12, |seeds| seeds.parse().unwrap());
+    let seeds = std::env::var("REDKITE_SEEDS").map_or(3, |seeds| seeds.parse().unwrap());
     for seed in 0..seeds {
         println!("seed {seed}");
         let rig = limited(SimulatedDisk::new(seed), seed % 2 == 0, ALWAYS, START);

@@ -59,7 +59,12 @@ fn only_the_keys_that_arrive_are_deleted_and_logged() -> Result<()> {
     check(&mut pair.here, &[("KEYS *", r#"["b"]"#)])?;
     check(&mut pair.there, &[("MGET a b c", r#"["1", "20", "3"]"#)])?;
     let log = fs::read(pair.source.dir().join("appendonlydir/appendonly.aof.1.incr.aof"))?;
-    assert!(log.ends_with(b"*3\r\n$3\r\nDEL\r\n$1\r\na\r\n$1\r\nc\r\n"), "{}", log.escape_ascii());
+    let commands = &log[..log.len() - "#SUM:12345678\r\n".len()];
+    assert!(
+        commands.ends_with(b"*3\r\n$3\r\nDEL\r\n$1\r\na\r\n$1\r\nc\r\n"),
+        "{}",
+        log.escape_ascii()
+    );
     Ok(())
 }
 
