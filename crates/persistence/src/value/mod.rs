@@ -14,8 +14,8 @@ mod stream;
 mod stream_node;
 mod string;
 pub(crate) mod tag;
-mod vector_set;
 mod template;
+mod vector_set;
 
 use redkite_keyspace::{Extension, FrozenValue, Limits, Str, StrRef, Value, ValueRef};
 
