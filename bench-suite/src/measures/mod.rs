@@ -15,6 +15,7 @@ mod policies;
 mod replica_acks;
 mod replication;
 mod scaling;
+mod search;
 mod shapes;
 mod snapshots;
 mod stalls;
@@ -44,4 +45,5 @@ pub const ALL: &[Measure] = &[
     Measure { name: "io-threads", cases: io_threads::cases },
     Measure { name: "scaling", cases: scaling::cases },
     Measure { name: "expiry", cases: expiry::cases },
+    Measure { name: "search", cases: search::cases },
 ];

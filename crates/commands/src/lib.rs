@@ -43,6 +43,7 @@ mod sort;
 mod sorted_set;
 mod stream;
 mod string;
+mod suggest;
 mod throttle;
 mod vector_set;
 
@@ -92,5 +93,6 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "json", commands: json::COMMANDS },
     Family { group: "bf", commands: bloom::COMMANDS },
     Family { group: "vector-set", commands: vector_set::COMMANDS },
+    Family { group: "search", commands: suggest::COMMANDS },
     Family { group: "throttle", commands: throttle::COMMANDS },
 ];

@@ -272,6 +272,24 @@ settings! {
         latency_tracking_info_percentiles: Percentiles = "50 99 99.9", Own, list;
     }
 
+    "Search" {
+        /// The dialect of a query that names none.
+        search_default_dialect: u8 = "1", Integer(1, 4);
+        /// Milliseconds after which a query that names no `TIMEOUT` fails, or 0 for no limit.
+        search_timeout: u64 = "5000", Integer(0, LONG);
+        /// The most threads that long queries run on.
+        search_workers: usize = "2", Integer(1, 128), fixed;
+        /// The fewest bytes of a prefix, suffix or infix that match anything.
+        search_min_prefix: usize = "2", Integer(1, INT);
+        /// The most terms that one prefix, suffix, wildcard or fuzzy term stands for.
+        search_max_prefix_expansions: usize = "200", Integer(1, INT);
+        /// The greatest offset or count in the `LIMIT` of `FT.SEARCH`.
+        search_max_search_results: usize = "1000000", Integer(0, LONG);
+        /// The greatest offset or count in the `LIMIT` of `FT.AGGREGATE`.
+        search_max_aggregate_results: usize = "2147483648", Integer(0, LONG);
+        /// The most milliseconds that a cursor may lie unread.
+        search_cursor_max_idle: u64 = "300000", Integer(1, INT);
+    }
     "Replication" {
         /// The host and port of the primary to follow. Change it with `REPLICAOF`.
         replicaof: Option<Primary> = "", Own, list, fixed, alias("slaveof");

@@ -33,6 +33,7 @@ mod packed;
 pub mod quicklist;
 pub mod skiplist;
 pub mod stream;
+pub mod suggestions;
 pub mod table;
 pub mod ziplist;
 

@@ -16,6 +16,7 @@ impl Core {
         let is_wanted = !events.is_empty() && self.pubsub.has_listeners()
             || !self.watchers.is_empty()
             || !self.leases.is_empty()
+            || self.search.catalog.has_indexes()
             || !self.blocked.by_key.is_empty()
             || self.is_writable_replica()
             || self.tracking.clients > 0;
@@ -41,6 +42,9 @@ impl Core {
                 if let Some(writer) = writer.filter(|_| self.is_writable_replica()) {
                     let is_local = !self.clients[writer].peer.role.is_replayed();
                     self.upkeep.own_deadlines.note(&self.store, db, key, is_local);
+                }
+                if db == 0 {
+                    self.reindex(key);
                 }
                 if self.tracking.clients > 0 {
                     self.invalidate(key, writer.filter(|_| !is_expiry));
@@ -92,6 +96,9 @@ impl Core {
             self.touch_watchers_in(db);
             self.blocked.database_changed(db);
             self.cancel_leases_in(db);
+            if db == 0 {
+                self.refill_indexes();
+            }
         }
         self.invalidate_all();
     }

@@ -45,7 +45,7 @@ const SET: Command = Command {
     run: set,
 };
 
-fn set(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
+pub(crate) fn set(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let core = &mut *cx.core;
     if !args.len().is_multiple_of(2) {
         return Err(CommandError::SYNTAX);

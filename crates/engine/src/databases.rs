@@ -52,6 +52,9 @@ fn flush(
 ) -> Outcome {
     _ = args.eat("ASYNC") || args.eat("SYNC");
     args.finish()?;
+    if databases.contains(&0) {
+        core.drop_indexes();
+    }
     core.replace_databases(databases.clone(), |store| databases.for_each(|db| store.flush(db)));
     record(core, args);
     out.ok();

@@ -50,6 +50,7 @@ mod prefetch;
 mod pubsub;
 mod registry;
 mod scripting;
+mod search;
 mod state;
 mod table;
 mod tracking;
@@ -70,10 +71,11 @@ pub use host::{Host, HostRun, Process, Status, Usage};
 pub use observe::info::Info;
 pub use observe::timings::Timing;
 pub use redkite_config as config;
+pub use search::{LongAnswer, LongQuery};
 pub use state::Core;
 
 /// The version of Redis that clients are told, since some of them choose features by it.
-pub const REDIS_VERSION: &str = "7.4.0";
+pub const REDIS_VERSION: &str = "8.8.0";
 
 /// The handler of a command that needs more than the data.
 type Run = fn(&mut Context<'_>, Args<'_>, &mut Reply) -> Outcome;
@@ -89,6 +91,10 @@ const FAMILIES: &[Family<Run>] = &[
     Family { group: "transactions", commands: watch::COMMANDS },
     Family { group: "pubsub", commands: pubsub::COMMANDS },
     Family { group: "scripting", commands: scripting::COMMANDS },
+    Family { group: "search", commands: search::DEFINITIONS },
+    Family { group: "search", commands: search::QUERIES },
+    Family { group: "search", commands: search::WORDS },
+    Family { group: "search", commands: search::SETTINGS },
     Family { group: "server", commands: acl::COMMANDS },
     Family { group: "server", commands: configure::COMMANDS },
     Family { group: "server", commands: databases::COMMANDS },

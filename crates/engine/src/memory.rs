@@ -42,6 +42,7 @@ impl Core {
             + self.process.host_bytes
             + self.clients.bytes
             + self.leases.bytes()
+            + self.search.catalog.heap_bytes()
     }
 
     pub(crate) fn is_out_of_memory(&self) -> bool {

@@ -20,6 +20,7 @@ use crate::observe::slowlog::Slowlog;
 use crate::observe::stats::Stats;
 use crate::pubsub::PubSub;
 use crate::registry::KeyRegistry;
+use crate::search::Search;
 use crate::table::Table;
 use crate::tracking::Tracking;
 use crate::upkeep::Upkeep;
@@ -39,6 +40,7 @@ pub struct Core {
     pub(crate) users: Users,
     pub(crate) clients: Clients,
     pub(crate) scripting: scripting::Scripting,
+    pub(crate) search: Search,
 
     /// The client whose command is running.
     pub(crate) caller: ClientId,
@@ -99,6 +101,7 @@ impl Core {
             users: Users::new(&config, &table).map_err(StartError::Users)?,
             clients: Clients::default(),
             scripting: scripting::Scripting::new(&config, seeds.random()),
+            search: Search::new(seeds.random()),
             caller: ClientId::default(),
             running: Vec::new(),
             depth: 0,

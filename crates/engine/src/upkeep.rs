@@ -62,6 +62,7 @@ impl Context<'_> {
         let next_expiry = self.expire(writes);
         let is_evicting = self.core.config.maxmemory > 0 && self.core.make_room();
         self.serve_ready_keys();
+        let is_indexing = self.tend_indexes();
 
         let core = &mut *self.core;
         let next_slice = core.compact(writes).then_some(now + 1);
@@ -75,7 +76,7 @@ impl Context<'_> {
         let pause_end = core.pause.until.map(|until| until.saturating_add(1));
         let due = [
             next_expiry,
-            is_evicting.then_some(now),
+            (is_evicting || is_indexing).then_some(now),
             core.blocked.next_alarm(),
             core.next_lease_end(),
             pause_end,

@@ -41,7 +41,7 @@ mod value;
 
 pub use adopted::Adopted;
 pub use database::{
-    CompactionCursor, Copied, Database, Edit, Expiry, Hint, Location, Place, SlotOf,
+    CompactionCursor, Copied, Database, DatabaseView, Edit, Expiry, Hint, Location, Place, SlotOf,
 };
 pub use databases::Keyspace;
 pub use extension::Extension;
@@ -51,6 +51,7 @@ pub use hash::Hash;
 pub use item::Item;
 pub use list::List;
 pub use redkite_encodings::Limits;
+pub use redkite_encodings::suggestions::{Suggestion, Suggestions};
 pub use redkite_eviction::{Policy, Rule, Stamp, Tracker};
 pub use redkite_pages::Structure;
 pub use redkite_sketches::BloomFilter;

@@ -44,6 +44,14 @@ pub enum NodeError {
         /// The compiler's error.
         reason: String,
     },
+    /// The saved search indexes cannot be read.
+    #[error("{}: cannot load the search indexes: {reason}", path.display())]
+    Indexes {
+        /// The file that holds them.
+        path: PathBuf,
+        /// What is wrong.
+        reason: String,
+    },
     /// Cluster mode is set up wrongly, or the node's identity is out of reach.
     #[error("cannot start cluster mode: {0}")]
     Cluster(String),

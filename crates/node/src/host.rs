@@ -17,6 +17,7 @@ use crate::migrate::Links;
 use crate::options::{Clock, ConfigHook};
 use crate::prefixes::surveys::Surveys;
 use crate::replication::Replication;
+use crate::search::Searchers;
 use crate::shutdown::Stopping;
 use crate::storage::Storage;
 use crate::worker::Patience;
@@ -36,6 +37,7 @@ pub struct NodeHost {
     pub(crate) cluster: Option<Box<Cluster>>,
     pub(crate) stopping: Option<Stopping>,
     pub(crate) gate: Gate,
+    searchers: Searchers,
     pub(crate) waits: Waits,
     pub(crate) dialer: Dialer,
     pub(crate) surveys: Surveys,
@@ -78,6 +80,7 @@ impl NodeHost {
             cluster: Cluster::start(config, &options.waker)?,
             stopping: None,
             gate: Gate::default(),
+            searchers: Searchers::new(options.waker.clone()),
             waits: Waits::default(),
             dialer: options.dialer,
             surveys: Surveys::new(options.waker.clone(), options.has_threads),
@@ -91,6 +94,7 @@ impl NodeHost {
 
     pub(crate) fn tick(&mut self, core: &mut Core) {
         self.storage.freer.collect(&mut core.store.keyspace);
+        self.searchers.tick(core, &self.storage.freer.worker);
         self.migration_links.close_idle(core.now());
         self.surveys.tick(core);
         if self.load.is_none() && !self.is_shut_down {

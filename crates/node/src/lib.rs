@@ -43,6 +43,7 @@ mod panics;
 mod prefixes;
 mod redact;
 mod replication;
+mod search;
 mod shutdown;
 mod storage;
 mod text_file;

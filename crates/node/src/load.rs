@@ -334,6 +334,8 @@ pub(crate) fn install(
         .map_err(|error| NodeError::Library { path: path.to_owned(), reason: error.to_string() })?;
     engine.host.storage.snapshots.last_load = (loader.keys_loaded, loader.keys_expired);
     engine.core.replace_keyspace(loader.keyspace);
+    crate::search::restore(&mut engine.core, &loader.attributes)
+        .map_err(|reason| NodeError::Indexes { path: path.to_owned(), reason })?;
     engine.core.store.effects.enable(false);
     engine.host.storage.log.restart_if(false);
     engine.host.storage.note_place(&engine.core, None);

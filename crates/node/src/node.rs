@@ -34,8 +34,12 @@ impl Node {
     /// A cluster node first waits up to two seconds for its lease from etcd.
     pub fn start(config: Config, options: Options) -> Result<Self, NodeError> {
         let seed = options.seed.unwrap_or_else(|| SmallRng::from_os_rng().random());
+        let has_threads = options.has_threads;
         let host = NodeHost::new(&config, options)?;
         let mut node = Self { engine: Engine::new(config, host, seed)? };
+        if has_threads {
+            node.engine.core.allow_long_queries();
+        }
         if node.engine.host.cluster.is_some() {
             let core = &mut node.engine.core;
             let mut keyspace = Keyspace::with_slots(key_slot, core.store.next_seed());

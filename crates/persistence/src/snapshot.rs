@@ -42,11 +42,14 @@ impl Format {
     }
 }
 
+type LateAttributes = Box<dyn FnOnce() -> Vec<(Vec<u8>, Vec<u8>)> + Send + Sync>;
+
 /// One moment of a server's data, ready to be written on any thread.
 pub struct Snapshot {
     pub(crate) frozen: Frozen,
     pub(crate) libraries: Vec<Vec<u8>>,
     pub(crate) attributes: Vec<(Vec<u8>, Vec<u8>)>,
+    late_attributes: Vec<LateAttributes>,
     pub(crate) compresses: bool,
     pub(crate) recipient: Option<Recipient>,
     pub(crate) newest_version: Option<u16>,
@@ -60,6 +63,7 @@ impl Snapshot {
             frozen,
             libraries,
             attributes,
+            late_attributes: Vec::new(),
             compresses: true,
             recipient: None,
             newest_version: None,
@@ -85,6 +89,15 @@ impl Snapshot {
     pub fn place(self, place: Option<StreamPlace>) -> Self {
         let attributes = place.into_iter().flat_map(StreamPlace::attributes);
         attributes.fold(self, |snapshot, (name, value)| snapshot.attribute(name, value))
+    }
+
+    /// Adds attributes that are slow to make, and so are made on the thread that writes.
+    pub fn late_attributes(
+        mut self,
+        make: impl FnOnce() -> Vec<(Vec<u8>, Vec<u8>)> + Send + Sync + 'static,
+    ) -> Self {
+        self.late_attributes.push(Box::new(make));
+        self
     }
 
     /// Whether RDB compresses its long strings. It does unless told otherwise.
@@ -120,11 +133,12 @@ impl Snapshot {
 
     /// Writes everything in large pieces, releasing the frozen pages along the way.
     pub fn write(
-        self,
+        mut self,
         stream: &mut (dyn Write + Send),
         format: Format,
         progress: &Progress,
     ) -> Result<()> {
+        self.attributes.extend(self.late_attributes.drain(..).flat_map(|make| make()));
         match format {
             Format::Snap => snap::write(self, stream, progress),
             Format::Rdb => rdb::write(self, stream, Dialect::Redis, progress),

@@ -30,6 +30,13 @@ struct Running {
     support: Box<dyn Any>,
 }
 
+/// The libraries that are built on search. They are slow to install, so they have pins of their own.
+const FRAMEWORKS: Deployment = Deployment {
+    name: "frameworks",
+    languages: &[Language::JavaFrameworks, Language::PythonFrameworks],
+    start: standalone,
+};
+
 const DEPLOYMENTS: &[Deployment] = &[
     Deployment { name: "standalone", languages: &Language::ALL, start: standalone },
     Deployment { name: "cluster", languages: &Language::ALL, start: cluster },
@@ -79,6 +86,19 @@ pub(super) fn run(subject: &Subject, args: Arguments) -> Result<()> {
     tally.finish()
 }
 
+/// `compat frameworks`: lints and runs the programs on RedisVL, LangGraph and their like.
+pub(super) fn run_frameworks(subject: &Subject, args: Arguments) -> Result<()> {
+    let (named, mut tally) = (crate::operands(args)?, Tally::default());
+    let is_chosen =
+        |it: &&Language| named.is_empty() || named.iter().any(|name| it.name().ends_with(name));
+    ensure!(FRAMEWORKS.languages.iter().any(|it| is_chosen(&it)), "choose from java and python");
+    for &language in FRAMEWORKS.languages.iter().filter(is_chosen) {
+        language.install()?;
+        tally.add(language.name(), language.lint().and(test(subject, language, &FRAMEWORKS)));
+    }
+    tally.finish()
+}
+
 /// Runs each language's type check and linter.
 pub fn lint() -> Result<()> {
     Language::ALL
@@ -117,6 +137,8 @@ enum Language {
     Java,
     Node,
     Python,
+    JavaFrameworks,
+    PythonFrameworks,
 }
 
 impl Language {
@@ -128,13 +150,15 @@ impl Language {
             Self::Java => "java",
             Self::Node => "node",
             Self::Python => "python",
+            Self::JavaFrameworks => "search/java",
+            Self::PythonFrameworks => "search/python",
         }
     }
 
     /// Installs the pinned libraries. Go and Maven fetch their own as they build.
     fn install(self) -> Result<()> {
         match self {
-            Self::Go | Self::Java => Ok(()),
+            Self::Go | Self::Java | Self::JavaFrameworks => Ok(()),
             Self::Node => {
                 self.when_changed(
                     "package-lock.json",
@@ -143,10 +167,12 @@ impl Language {
                 )?;
                 self.execute("npm exec --no -- tsc")
             }
-            Self::Python => self.when_changed("requirements.txt", &virtual_env()?, || {
-                execute(self.command("python3 -m venv --clear")?.arg(virtual_env()?))?;
-                self.execute("python -m pip install --quiet --requirement requirements.txt")
-            }),
+            Self::Python | Self::PythonFrameworks => {
+                self.when_changed("requirements.txt", &self.virtual_env()?, || {
+                    execute(self.command("python3 -m venv --clear")?.arg(self.virtual_env()?))?;
+                    self.execute("python -m pip install --quiet --requirement requirements.txt")
+                })
+            }
         }
     }
 
@@ -154,9 +180,9 @@ impl Language {
     fn lint(self) -> Result<()> {
         let lines: &[&str] = match self {
             Self::Go => &["go vet ./...", "gofmt -d ."],
-            Self::Java => &["mvn --batch-mode --quiet test-compile"],
+            Self::Java | Self::JavaFrameworks => &["mvn --batch-mode --quiet test-compile"],
             Self::Node => &["npm exec --no -- eslint"],
-            Self::Python => {
+            Self::Python | Self::PythonFrameworks => {
                 &["python -m ruff check", "python -m ruff format --check", "python -m mypy ."]
             }
         };
@@ -166,11 +192,11 @@ impl Language {
     fn test(self, deployment: &str) -> Result<Command> {
         self.command(&match self {
             Self::Go => format!("go test -count=1 ./{deployment}"),
-            Self::Java => format!("mvn --batch-mode --quiet test -Dtest=redkite/{deployment}/*Test"),
+            Self::Java | Self::JavaFrameworks => format!("mvn --batch-mode --quiet test -Dtest=redkite/{deployment}/*Test"),
             Self::Node => format!(
                 "node --test --test-timeout=180000 --test-force-exit --test-reporter=spec build/{deployment}"
             ),
-            Self::Python => format!("python -m pytest {deployment}"),
+            Self::Python | Self::PythonFrameworks => format!("python -m pytest {deployment}"),
         })
     }
 
@@ -182,7 +208,7 @@ impl Language {
     fn command(self, line: &str) -> Result<Command> {
         let (program, args) = line.split_once(' ').unwrap_or((line, ""));
         let mut command = match program {
-            "python" => Command::new(virtual_env()?.join("bin/python")),
+            "python" => Command::new(self.virtual_env()?.join("bin/python")),
             _ => Command::new(program),
         };
         command.args(args.split_whitespace()).current_dir(self.folder()?);
@@ -208,8 +234,8 @@ impl Language {
         }
         Ok(())
     }
-}
 
-fn virtual_env() -> Result<PathBuf> {
-    Ok(cache_dir()?.join("python"))
+    fn virtual_env(self) -> Result<PathBuf> {
+        Ok(cache_dir()?.join(self.name()))
+    }
 }

@@ -27,6 +27,7 @@ pub fn run(mut args: Arguments) -> Result<()> {
         Some("cases") => cases::run(&subject, args),
         Some("clients") => clients::run(&subject, args),
         Some("cluster") => cluster::run(&subject, args),
+        Some("frameworks") => clients::run_frameworks(&subject, args),
         Some("lua") => lua::run(&subject, args),
         Some("persistence") => persistence::run(&subject, args),
         Some("replication") => replication::run(&subject, args),

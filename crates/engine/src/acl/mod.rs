@@ -8,6 +8,7 @@ mod commands;
 mod databases;
 mod file;
 mod foreign;
+mod keys;
 mod log;
 mod password;
 mod review;
@@ -21,6 +22,7 @@ mod users;
 use redkite_commands::{CommandError, Outcome};
 use redkite_protocol::Request;
 
+pub(crate) use self::keys::{KeyRight, KeyRights, key_rights, user_name};
 use crate::client::{Client, Modes};
 use crate::config::{Config, UserLine};
 use crate::pubsub::Scope;

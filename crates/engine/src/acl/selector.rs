@@ -7,7 +7,7 @@ use redkite_protocol::Request;
 
 use super::databases::Databases;
 use super::rules::{RuleError, is_one_word};
-use super::{Denial, Reason, foreign};
+use super::{Denial, KeyRight, Reason, foreign};
 use crate::config::ChannelDefault;
 use crate::table::{Entry, Table};
 
@@ -139,6 +139,13 @@ impl Selector {
             && self.channels.is_none()
             && matches!(self.databases, Databases::All)
             && !self.allowed.contains(&false)
+    }
+
+    /// The patterns of the keys to which it gives `right`, unless it gives that to all.
+    pub fn key_globs(&self, right: KeyRight) -> Option<impl Iterator<Item = Vec<u8>>> {
+        let gives =
+            move |it: &&KeyPattern| if let KeyRight::Read = right { it.read } else { it.write };
+        Some(self.keys.as_ref()?.iter().filter(gives).map(|pattern| pattern.glob.clone()))
     }
 
     pub fn reads_any_key(&self) -> bool {

@@ -234,6 +234,9 @@ impl Core {
     pub(crate) fn stop_waiting(&mut self, id: ClientId) -> Option<Waiting> {
         let (client, blocked) = (&mut self.clients[id], &mut self.blocked);
         let waiting = *client.waiting.take()?;
+        if let Waiting::Parked { .. } = waiting {
+            self.search.forget(id);
+        }
         if let Waiting::Keys(on_keys @ KeyWait { wait, db, ticket, .. }) = &waiting {
             if let Some(line) = on_keys.line() {
                 blocked.lines.leave(line);

@@ -64,6 +64,7 @@ const SECTIONS: &[Section] = &[
     Section { title: "Errorstats", shown: Shown::ByDefault, write: error_stats },
     Section { title: "Latencystats", shown: Shown::InAll, write: latency_stats },
     Section { title: "Cluster", shown: Shown::ByDefault, write: cluster },
+    Section { title: "Search", shown: Shown::ByDefault, write: crate::search::info },
     Section { title: "Keyspace", shown: Shown::ByDefault, write: keyspace },
     Section { title: "Debug", shown: Shown::ByName, write: debug },
 ];

@@ -25,6 +25,8 @@ pub(super) const CONTAINERS: &[Container] = &[
     container!("cluster", &[], "Inspects and controls the cluster."),
     container!("command", &[Acl::Connection], "Describes commands."),
     container!("config", &[], "Reads and changes settings."),
+    container!("ft.config", &[Acl::Search], "Reads and changes the settings of search."),
+    container!("ft.cursor", &[Acl::Search], "Reads the rows of an aggregation."),
     container!("function", &[Acl::Scripting], "Manages libraries of functions."),
     container!("hotkeys", &[], "Finds the keys that cost the most."),
     container!("latency", &[], "Reports on latency."),

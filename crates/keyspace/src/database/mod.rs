@@ -7,6 +7,7 @@ mod expire;
 mod slots;
 #[cfg(test)]
 mod tests;
+mod view;
 mod walk;
 mod write;
 
@@ -22,6 +23,7 @@ pub use edit::Edit;
 use evict::Queues;
 pub use slots::SlotOf;
 use slots::Slots;
+pub use view::DatabaseView;
 pub use write::{Copied, Expiry};
 
 /// A map from keys to values, with their deadlines and access history.

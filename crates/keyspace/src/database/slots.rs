@@ -19,7 +19,7 @@ const SLOTS_PER_TABLE: u16 = 16;
 pub(super) const TABLES: usize = SLOTS / SLOTS_PER_TABLE as usize;
 
 pub(super) struct Slots {
-    slot_of: SlotOf,
+    pub(super) slot_of: SlotOf,
     keys_in_slot: Vec<u32>,
     /// Each table's length and next deadline, side by side so that a search stays in the cache.
     pub(super) lens: Vec<u32>,
@@ -27,6 +27,10 @@ pub(super) struct Slots {
     /// The cursor at which the last listing found its first key. A migration lists, moves and
     /// lists again, and need not walk the emptied pages each time.
     resume: Cell<u64>,
+}
+
+pub(super) fn table_of_slot(slot: u16) -> u16 {
+    slot / SLOTS_PER_TABLE
 }
 
 impl Slots {
@@ -42,7 +46,7 @@ impl Slots {
 
     #[inline]
     pub(super) fn table_of(&self, key: &[u8]) -> u16 {
-        (self.slot_of)(key) / SLOTS_PER_TABLE
+        table_of_slot((self.slot_of)(key))
     }
 
     pub(super) fn count(&mut self, key: &[u8], change: i32) {

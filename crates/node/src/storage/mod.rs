@@ -67,7 +67,7 @@ impl Drop for Running {
 
 /// The data and the function libraries, as they are now.
 pub(crate) fn freeze(core: &Core) -> Snapshot {
-    Snapshot::new(core.store.keyspace.freeze(), core.now())
+    crate::search::with_indexes(Snapshot::new(core.store.keyspace.freeze(), core.now()), core)
         .libraries(core.function_libraries().iter().map(|source| source.to_vec()))
         .compress(core.config().rdbcompression)
         .oldest_up_to(u16::MAX)

@@ -10,6 +10,7 @@ mod offline;
 mod replay;
 mod restart;
 mod rig;
+mod search;
 mod simulation;
 mod snapshots;
 mod state;

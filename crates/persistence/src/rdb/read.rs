@@ -8,9 +8,9 @@ use super::{
 };
 use crate::error::{Error, Result};
 use crate::record::{Batch, DEADLINE_MS, saturated};
-use crate::value::{Dialect, NEWEST_VERSION, VALKEY_VERSION, module};
+use crate::value::{Dialect, NEWEST_VERSION, VALKEY_VERSION};
 use crate::wire::Input;
-use crate::{Progress, Sink};
+use crate::{ModuleData, Progress, Sink};
 
 const FIRST_SUMMED_VERSION: u16 = 5;
 /// A batch is delivered once it has taken this much of the file.
@@ -51,10 +51,7 @@ pub(crate) fn read(
             SLOT_SIZES => drop([input.length()?, input.length()?, input.length()?]),
             ATTRIBUTE => sink.attribute(&input.owned_string()?, &input.owned_string()?),
             LIBRARY => sink.library(&input.owned_string()?),
-            MODULE_DATA => {
-                let name = module::skip(input)?;
-                tracing::warn!("Ignoring the state of module {name}, which belongs to no key");
-            }
+            MODULE_DATA => ModuleData::read(input)?.deliver(sink),
             LIBRARY_PREVIEW => return Err(input.unsupported("functions from a preview of Redis 7")),
             KEY_METADATA if dialect == Dialect::Valkey => {
                 return Err(input.unsupported("a slot migration that was under way"));

@@ -2,11 +2,11 @@
 
 use std::io::Write;
 
-use super::{ATTRIBUTE, DATABASE, DATABASE_SIZES, END, LIBRARY, version};
+use super::{ATTRIBUTE, DATABASE, DATABASE_SIZES, END, LIBRARY, MODULE_DATA, version};
 use crate::error::Result;
 use crate::value::{Dialect, VALKEY_VERSION};
 use crate::wire::{CRC_64, Output};
-use crate::{Progress, Snapshot, record};
+use crate::{ModuleData, Progress, Recipient, Snapshot, module_data, record};
 
 const WRITE_BYTES: usize = 128 << 10;
 
@@ -32,10 +32,20 @@ pub(crate) fn write(
         }
         .as_bytes(),
     );
-    for (name, value) in &snapshot.attributes {
+    let (module_data, attributes): (Vec<_>, Vec<_>) =
+        snapshot.attributes.iter().partition(|(name, _)| ModuleData::is_carried_by(name));
+    for (name, value) in attributes {
         out.byte(ATTRIBUTE);
         out.string(name);
         out.string(value);
+    }
+    // A server refuses a file with the data of a module that it lacks.
+    let has_module = |it: &Recipient| it.modules.iter().any(|name| name == module_data::MODULE);
+    if dialect != Dialect::Valkey && snapshot.recipient.as_ref().is_none_or(has_module) {
+        for (_, data) in module_data {
+            out.byte(MODULE_DATA);
+            out.bytes(data);
+        }
     }
     for source in &snapshot.libraries {
         out.byte(LIBRARY);

@@ -12,6 +12,7 @@ static CODECS: &[Codec] = &[
     super::json::CBOR_CODEC,
     super::json::CODEC,
     super::vector_set::CODEC,
+    super::suggestions::CODEC,
     // One entry a line.
 ];
 

@@ -13,6 +13,7 @@ mod sorted_set;
 mod stream;
 mod stream_node;
 mod string;
+mod suggestions;
 pub(crate) mod tag;
 mod template;
 mod vector_set;

@@ -3,26 +3,26 @@
 use crate::error::Result;
 use crate::wire::{Input, Output};
 
-pub(super) const END: u64 = 0;
-const SIGNED: u64 = 1;
-pub(super) const UNSIGNED: u64 = 2;
-const FLOAT: u64 = 3;
-const DOUBLE: u64 = 4;
-const STRING: u64 = 5;
+pub(crate) const END: u64 = 0;
+pub(crate) const SIGNED: u64 = 1;
+pub(crate) const UNSIGNED: u64 = 2;
+pub(crate) const FLOAT: u64 = 3;
+pub(crate) const DOUBLE: u64 = 4;
+pub(crate) const STRING: u64 = 5;
 
 /// An id is nine letters of this alphabet, at six bits each, and then ten bits of version.
 const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
-pub(super) fn id(name: &str, version: u64) -> u64 {
+pub(crate) fn id(name: &str, version: u64) -> u64 {
     let letters = name.bytes().filter_map(|letter| memchr::memchr(letter, ALPHABET));
     letters.fold(0, |id, letter| id << 6 | letter as u64) << 10 | version
 }
 
-pub(super) fn name(id: u64) -> String {
+pub(crate) fn name(id: u64) -> String {
     (0..9).map(|place| char::from(ALPHABET[(id >> (58 - 6 * place)) as usize & 63])).collect()
 }
 
-pub(super) fn version(id: u64) -> u64 {
+pub(crate) fn version(id: u64) -> u64 {
     id & 0x3ff
 }
 
@@ -99,20 +99,5 @@ impl Input<'_> {
 
     pub(crate) fn module_end(&mut self) -> Result<()> {
         self.module_item(END)
-    }
-}
-
-/// Passes over data that belongs to a module and to no key, and returns the module's name.
-pub(crate) fn skip(input: &mut Input<'_>) -> Result<String> {
-    let id = input.length()?;
-    loop {
-        match input.length()? {
-            END => return Ok(name(id)),
-            SIGNED | UNSIGNED => drop(input.length()?),
-            FLOAT => drop(input.array::<4>()?),
-            DOUBLE => drop(input.array::<8>()?),
-            STRING => drop(input.owned_string()?),
-            _ => return Err(input.damaged("unknown item in a module's data")),
-        }
     }
 }

@@ -11,7 +11,7 @@ use crate::vm::{Native, Results, Slot, Stack};
 use crate::{LogLevel, Sha};
 
 /// The version of Redis whose scripts run here.
-const VERSION: [u8; 3] = [7, 4, 0];
+const VERSION: [u8; 3] = [8, 8, 0];
 
 const LOG_LEVELS: [(&str, LogLevel); 4] = [
     ("LOG_DEBUG", LogLevel::Debug),

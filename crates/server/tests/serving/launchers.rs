@@ -17,7 +17,7 @@ fn a_link_named_redis_server_gives_the_version_in_its_form() -> Result<()> {
     let link = dir.path().join("redis-server");
     symlink(program(), &link)?;
     let version = |program: &Path| output(Command::new(program).arg("--version"));
-    assert!(version(&link)?.starts_with("Redis server v=7.4.0 sha="));
+    assert!(version(&link)?.starts_with("Redis server v=8.8.0 sha="));
     assert!(version(&program())?.starts_with("redkite-server 0."));
     Ok(())
 }

@@ -16,6 +16,13 @@ pub struct Sample {
 
 pub const SAMPLES: &[Sample] = &[
     Sample {
+        type_name: "trietype0",
+        create: &[],
+        grow: "FT.SUGADD k a-fairly-long-suggestion-with-the-number-{} {} PAYLOAD {}",
+        edit: "FT.SUGADD k another 7",
+        read: &["FT.SUGLEN k", "FT.SUGGET k a WITHSCORES WITHPAYLOADS MAX 100000"],
+    },
+    Sample {
         type_name: "string",
         create: &[],
         grow: "SETRANGE k {}000 some-text",
