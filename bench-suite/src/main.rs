@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod case;
+mod corpus;
 mod floor;
 mod footprint;
 mod load;

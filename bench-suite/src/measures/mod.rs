@@ -3,6 +3,7 @@
 mod bitmaps;
 mod bloom;
 mod cluster;
+mod compression;
 mod connections;
 mod eviction;
 mod expiry;
@@ -32,6 +33,7 @@ pub const ALL: &[Measure] = &[
     Measure { name: "memory", cases: memory::cases },
     Measure { name: "shapes", cases: shapes::cases },
     Measure { name: "sweep", cases: sweep::cases },
+    Measure { name: "compression", cases: compression::cases },
     Measure { name: "snapshots", cases: snapshots::cases },
     Measure { name: "cluster", cases: cluster::cases },
     Measure { name: "replication", cases: replication::cases },

@@ -37,7 +37,7 @@ pub use settings::Config;
 pub use values::{
     Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
     LogFormat, LogLevel, OutputLimit, OutputLimits, Percentiles, Primary, RedisRelease, SaveRule,
-    SaveRules, ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser,
+    SaveRules, ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser, ValueCompression,
 };
 
 /// Why a setting was not changed. The text is Redis's, to be sent after `ERR `.

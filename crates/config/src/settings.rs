@@ -15,7 +15,7 @@ use super::syntax::{
 use super::values::{
     Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
     LogFormat, LogLevel, OutputLimits, Percentiles, Primary, RedisRelease, SaveRules,
-    ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser,
+    ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser, ValueCompression,
 };
 
 const INT: i64 = i32::MAX as i64;
@@ -177,6 +177,8 @@ settings! {
         maxmemory_policy: Policy = "noeviction", Choice;
         /// How many keys are compared to choose each victim.
         maxmemory_samples: usize = "5", Integer(1, 64);
+        /// Whether idle values are [compressed](compression.md). `forced` is for tests.
+        value_compression: ValueCompression = "yes", Choice;
         /// How long one slice of eviction may keep clients waiting, from 0 to 100.
         maxmemory_eviction_tenacity: u32 = "10", Integer(0, 100);
         /// How slowly the LFU counter climbs.

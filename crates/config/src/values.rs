@@ -49,6 +49,11 @@ choice! {
 }
 
 choice! {
+    /// Whether values are compressed in memory.
+    ValueCompression { Yes = "yes", No = "no", Forced = "forced" }
+}
+
+choice! {
     /// The least important messages to log.
     LogLevel {
         Debug = "debug",

@@ -43,6 +43,7 @@ impl Core {
             + self.clients.bytes
             + self.leases.bytes()
             + self.search.catalog.heap_bytes()
+            + self.store.keyspace.compression().opened_bytes()
     }
 
     pub(crate) fn is_out_of_memory(&self) -> bool {
@@ -51,6 +52,10 @@ impl Core {
 
     /// Evicts a slice, if over `maxmemory`. Returns whether there is more to evict.
     pub(crate) fn make_room(&mut self) -> bool {
+        let counted = self.used_memory() - self.clients.replica_bytes;
+        if counted > self.config.maxmemory {
+            self.compress_urgently(counted - self.config.maxmemory);
+        }
         let Self { config, status, memory, store, .. } = &*self;
         // Evicting adds to the replicas' buffers, so counting them would feed on itself.
         let overhead = self.overhead() - self.clients.replica_bytes;

@@ -11,6 +11,7 @@ use crate::client::pause::Pause;
 use crate::client::{Clients, Modes};
 use crate::clock::Time;
 use crate::compaction::Compaction;
+use crate::compression::Compression;
 use crate::config::Config;
 use crate::leases::table::Leases;
 use crate::memory::Memory;
@@ -67,6 +68,7 @@ pub struct Core {
 
     pub(crate) memory: Memory,
     pub(crate) compaction: Compaction,
+    pub(crate) compression: Compression,
     pub(crate) upkeep: Upkeep,
     pub(crate) stats: Stats,
     pub(crate) slowlog: Slowlog,
@@ -119,6 +121,7 @@ impl Core {
             spare_journal: Journal::default(),
             memory: Memory::default(),
             compaction: Compaction::default(),
+            compression: Compression::default(),
             upkeep: Upkeep::new(time.millis),
             stats: Stats::new(table.len()),
             slowlog: Slowlog::default(),

@@ -66,6 +66,7 @@ impl Context<'_> {
 
         let core = &mut *self.core;
         let next_slice = core.compact(writes).then_some(now + 1);
+        let next_survey = core.survey_values(|| self.host.nanos());
         let next_round = core.round_if_due();
         if core.tracking.clients > 0 {
             core.broadcast_invalidations();
@@ -81,6 +82,7 @@ impl Context<'_> {
             core.next_lease_end(),
             pause_end,
             next_slice,
+            next_survey,
         ];
         let next = due.into_iter().flatten().fold(next_round, i64::min);
         let micros = next.saturating_mul(1000).saturating_sub(core.time.micros);

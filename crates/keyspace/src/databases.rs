@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng, rngs::SmallRng};
 
 use crate::garbage::Backlog;
 use crate::totals::{Total, Totals};
-use crate::{Database, Frozen, Garbage, SlotOf, Tracker};
+use crate::{Database, Frozen, Garbage, SlotOf, Tally, Tracker};
 
 /// Every database of a server. Index it to reach one.
 pub struct Keyspace {
@@ -21,6 +21,7 @@ pub struct Keyspace {
     seeds: SmallRng,
     garbage: Garbage,
     flushes: Backlog,
+    compression: Tally,
 }
 
 impl Keyspace {
@@ -36,7 +37,9 @@ impl Keyspace {
 
     /// An empty keyspace of the same shape and policy, to load into and then put in this one's place.
     pub fn empty_like(&mut self) -> Self {
-        Self::build(self.databases.len(), self.seeds.random(), self.slot_of, self.tracker)
+        let empty =
+            Self::build(self.databases.len(), self.seeds.random(), self.slot_of, self.tracker);
+        Self { compression: self.compression.clone(), ..empty }
     }
 
     fn build(count: usize, seed: u64, slot_of: Option<SlotOf>, tracker: Tracker) -> Self {
@@ -45,7 +48,8 @@ impl Keyspace {
             (0..count).map(|_| Database::new(seeds.random(), slot_of, tracker)).collect();
         let (others, garbage, flushes) =
             (Totals::new(count), Garbage::default(), Backlog::default());
-        Self { databases, open: 0, others, slot_of, tracker, seeds, garbage, flushes }
+        let compression = Tally::default();
+        Self { databases, open: 0, others, slot_of, tracker, seeds, garbage, flushes, compression }
     }
 
     /// The databases, by number.
@@ -64,6 +68,13 @@ impl Keyspace {
     #[inline]
     pub fn heap_bytes(&self) -> usize {
         self.others.all().bytes + self.databases.get(self.open).map_or(0, Database::heap_bytes)
+    }
+
+    /// What to make its [`Compressor`](crate::Compressor)s with. The plain copies that this counts
+    /// are not in [`heap_bytes`](Self::heap_bytes).
+    #[inline]
+    pub fn compression(&self) -> &Tally {
+        &self.compression
     }
 
     /// The eviction policy and its tuning.

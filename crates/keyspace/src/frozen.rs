@@ -2,7 +2,7 @@
 
 use redkite_encodings::table::{FrozenTable, Table};
 
-use crate::stored::Object;
+use crate::stored::{self, Object};
 use crate::{Database, Item, Stamp, Value, ValueRef};
 
 /// A value this large may be in pages of its own, which the saver should release one by one.
@@ -70,7 +70,7 @@ pub struct FrozenItem<'a> {
 pub enum FrozenValue<'a> {
     /// A small value.
     Borrowed(ValueRef<'a>),
-    /// A large one, to which the frozen view keeps no other reference: drain it.
+    /// A large or compressed one, to which the frozen view keeps no other reference: drain it.
     Owned(Value),
 }
 
@@ -93,7 +93,14 @@ impl FrozenDatabase {
         for page in self.tables.into_iter().flat_map(FrozenTable::into_pages) {
             for item in page.iter().map(Item) {
                 let (key, deadline, stamp) = (item.key(), item.deadline(), item.stamp());
-                if item.0.attachment().is_some_and(|object| object.heap_bytes() > MIN_HANDED_OVER) {
+                if let Some(Object::Compressed(value)) = item.0.attachment() {
+                    let value = FrozenValue::Owned(stored::decompressed(value));
+                    visit(FrozenItem { key, value, deadline, stamp })?;
+                } else if item
+                    .0
+                    .attachment()
+                    .is_some_and(|object| object.heap_bytes() > MIN_HANDED_OVER)
+                {
                     large.push((key.to_vec(), item.value().into_owned(), deadline, stamp));
                 } else {
                     visit(FrozenItem {

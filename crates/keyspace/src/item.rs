@@ -103,6 +103,9 @@ impl<'a> Item<'a> {
             (Some(Object::Blob(block)), _) => Ok(StrRef::Bytes(block.bytes())),
             (Some(Object::String(string)), _) => Ok(string.view()),
             (Some(Object::Adopted(string)), _) => Ok(StrRef::Bytes(string.as_ref())),
+            (Some(Object::Compressed(value)), _) if value.label() == stored::PLAIN => {
+                Ok(StrRef::Bytes(value.bytes()))
+            }
             _ => Err(WrongType),
         }
     }
@@ -174,8 +177,11 @@ impl<'a> Item<'a> {
         }
     }
 
-    /// The form and bytes of a collection held inline.
+    /// The form and bytes of a collection that is inline or compressed.
     pub(crate) fn packed(self) -> (u8, &'a [u8]) {
+        if let Some(Object::Compressed(value)) = self.0.attachment() {
+            return (value.label() & 3, value.bytes());
+        }
         let inline = self.0.value();
         (inline[0] & 3, &inline[1..])
     }

@@ -22,6 +22,8 @@
 #![forbid(unsafe_code)]
 
 mod adopted;
+mod aim;
+mod candidate;
 mod database;
 mod databases;
 mod extension;
@@ -40,8 +42,11 @@ mod totals;
 mod value;
 
 pub use adopted::Adopted;
+pub use aim::Aim;
+pub use candidate::Candidate;
 pub use database::{
     CompactionCursor, Copied, Database, DatabaseView, Edit, Expiry, Hint, Location, Place, SlotOf,
+    SurveyCursor,
 };
 pub use databases::Keyspace;
 pub use extension::Extension;
@@ -50,6 +55,7 @@ pub use garbage::Garbage;
 pub use hash::Hash;
 pub use item::Item;
 pub use list::List;
+pub use redkite_compression::{Compressor, Tally};
 pub use redkite_encodings::Limits;
 pub use redkite_encodings::suggestions::{Suggestion, Suggestions};
 pub use redkite_eviction::{Policy, Rule, Stamp, Tracker};

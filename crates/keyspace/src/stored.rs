@@ -10,12 +10,15 @@
 //! An entry's deadline is when the key next needs attention. That is the key's own, except for a
 //! hash with timed fields, where it is the earlier of that and the first field's.
 
+use redkite_compression::Compressed;
 use redkite_encodings::table::MAX_INLINE_VALUE;
 use redkite_pages::{Arc, Block};
 
 use crate::string::MAX_FLAT;
 use crate::value::sealed::Storable;
-use crate::{Adopted, Extension, Hash, Kind, List, Set, SortedSet, Str, StrRef, Stream, ValueType};
+use crate::{
+    Adopted, Extension, Hash, Kind, List, Set, SortedSet, Str, StrRef, Stream, Value, ValueType,
+};
 
 pub(crate) const PLAIN: u8 = 0;
 pub(crate) const INTEGER: u8 = 1;
@@ -35,6 +38,8 @@ pub enum Object {
     /// A string written whole, in one allocation.
     Blob(Block),
     Adopted(Adopted),
+    /// A string, or a small hash's packed bytes. Its label is `kind << 2 | form`.
+    Compressed(Compressed),
     String(Arc<Str>),
     List(Arc<List>),
     Set(Arc<Set>),
@@ -49,6 +54,7 @@ impl Object {
     pub(crate) fn kind(&self) -> Kind {
         match self {
             Self::Lent | Self::Blob(_) | Self::Adopted(_) | Self::String(_) => Kind::String,
+            Self::Compressed(value) => Kind::ALL[usize::from(value.label() >> 2)],
             Self::List(_) => Kind::List,
             Self::Set(_) => Kind::Set,
             Self::SortedSet(_) => Kind::SortedSet,
@@ -63,6 +69,7 @@ impl Object {
             Self::Lent => 0,
             Self::Blob(block) => block.heap_bytes(),
             Self::Adopted(string) => string.heap_bytes(),
+            Self::Compressed(value) => value.heap_bytes(),
             Self::String(value) => value.bytes(),
             Self::List(value) => value.bytes(),
             Self::Set(value) => value.bytes(),
@@ -76,6 +83,23 @@ impl Object {
     #[inline]
     pub(crate) fn field_deadline(&self) -> Option<i64> {
         if let Self::Hash(hash) = self { hash.next_deadline() } else { None }
+    }
+}
+
+/// What a compressed value was made from. This does not open it.
+pub(crate) fn decompressed(value: &Compressed) -> Value {
+    match value.label() {
+        PLAIN => Str::from(value.to_vec()).into(),
+        label => Hash::from_packed(label & 3, &value.to_vec()).into(),
+    }
+}
+
+/// The same as an object.
+pub(crate) fn expanded(value: &Compressed) -> Object {
+    match value.label() {
+        PLAIN if value.plain_len() <= MAX_FLAT => Object::Blob(Block::copy_of(&value.to_vec())),
+        PLAIN => Object::String(Arc::new(value.to_vec().into())),
+        label => Object::Hash(Arc::new(Hash::from_packed(label & 3, &value.to_vec()))),
     }
 }
 

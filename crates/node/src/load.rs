@@ -128,9 +128,7 @@ impl Load {
         if total_bytes > 0 {
             tracing::info!("Loading {total_bytes} bytes, from {}", path.display());
         }
-        let mut limits = core.store.limits;
-        limits.seed = core.store.next_seed();
-        let mut loader = Loader::new(core.store.keyspace.empty_like(), limits, core.now());
+        let mut loader = crate::storage::loader(core);
         if matches!(files, Files::Log(_)) || core.config().replicaof.is_some() {
             loader = loader.keeping_expired();
         } else if occasion == Occasion::Start {

@@ -70,6 +70,7 @@ impl Node {
         }
         let idle = self.engine.tick();
         self.engine.host.tick(&mut self.engine.core);
+        let has_work = self.engine.host.storage.compressor.tick(&mut self.engine.core) || has_work;
         let idle = idle.min(self.engine.host.replication.longest_sleep());
         let idle =
             self.engine.host.cluster.as_ref().map_or(idle, |it| idle.min(it.longest_sleep()));
@@ -139,7 +140,7 @@ impl Node {
     }
 
     /// In a node [without threads](Options::without_threads), runs the next job of the saver (0),
-    /// the sync thread (1) or the free thread (2). Returns whether there was one.
+    /// the sync thread (1), the free thread (2) or the compressor (3). Returns whether there was one.
     pub fn run_background_job(&mut self, worker: usize) -> bool {
         self.engine.host.storage.workers().get(worker).is_some_and(|worker| worker.run_here())
     }

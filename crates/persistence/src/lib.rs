@@ -30,6 +30,7 @@ mod error;
 pub mod fs;
 mod inspect;
 mod loader;
+mod loader_budget;
 mod lock;
 pub mod log;
 mod module_data;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use redkite_keyspace::{Hint, Keyspace, Limits};
 
+use crate::loader_budget::{self, Budget};
 use crate::{Record, RecordValue, Refusal, Sink, StreamPlace, place};
 
 /// How many keys pass between the two steps of a prefetch.
@@ -22,6 +23,7 @@ pub struct Loader {
     pub keys_loaded: u64,
     /// How many were left out for having expired.
     pub keys_expired: u64,
+    budget: Option<Budget>,
     limits: Limits,
     now: i64,
     keeps_expired: bool,
@@ -39,6 +41,7 @@ impl Loader {
             attributes: BTreeMap::new(),
             keys_loaded: 0,
             keys_expired: 0,
+            budget: None,
             limits,
             now,
             keeps_expired: false,
@@ -66,6 +69,13 @@ impl Loader {
         StreamPlace::from_attributes(&self.attributes).filter(|place| self.has(place.database))
     }
 
+    /// Compresses values as far as the server that saved them had, and all of them once the data
+    /// passes `ceiling` bytes.
+    pub fn compressing(mut self, ceiling: usize) -> Self {
+        self.budget = Some(Budget::new(ceiling));
+        self
+    }
+
     fn has(&self, database: usize) -> bool {
         database < self.keyspace.databases().len()
     }
@@ -73,29 +83,37 @@ impl Loader {
 
 impl Sink for Loader {
     fn record(&mut self, record: Record<'_>) -> Result<(), Refusal> {
-        let Record { database, key, value, deadline } = record;
-        if !self.has(database) {
+        let Record { database: index, key, value, deadline } = record;
+        if !self.has(index) {
             return Err(Refusal::NoSuchDatabase);
         }
         if !self.keeps_expired && deadline.is_some_and(|deadline| deadline < self.now) {
             self.keys_expired += 1;
             return Ok(());
         }
-        let database = &mut self.keyspace[database];
+        let database = &mut self.keyspace[index];
         let (at, expiry) = (database.locate(key), deadline.into());
         if at.place().is_some() {
             return Err(Refusal::DuplicateKey);
         }
-        match value {
+        let place = match value {
             RecordValue::Bytes(bytes) => database.set_string(at, key, bytes, expiry, self.now),
             RecordValue::Value(value) => database.set(at, key, value, expiry, self.now),
         };
         self.keys_loaded += 1;
+        if let Some(budget) = &mut self.budget {
+            budget.review(&mut self.keyspace, index, place, self.keys_loaded);
+        }
         Ok(())
     }
 
     fn attribute(&mut self, name: &[u8], value: &[u8]) {
         self.keeps_expired |= self.keeps_expired_of_stream && name == place::ID.as_bytes();
+        if let Some(budget) =
+            self.budget.as_mut().filter(|_| name == loader_budget::ATTRIBUTE.as_bytes())
+        {
+            budget.note_attribute(value);
+        }
         self.attributes.insert(name.to_vec(), value.to_vec());
     }
 

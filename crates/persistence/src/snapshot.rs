@@ -100,6 +100,13 @@ impl Snapshot {
         self
     }
 
+    /// Records that the keys take `bytes` of memory with some values compressed, for
+    /// [`Loader::compressing`](crate::Loader::compressing).
+    pub fn compressed_in_memory(self, bytes: usize) -> Self {
+        let keys = self.keys();
+        self.attribute(crate::loader_budget::ATTRIBUTE, format!("{keys} {bytes}"))
+    }
+
     /// Whether RDB compresses its long strings. It does unless told otherwise.
     pub fn compress(mut self, compresses: bool) -> Self {
         self.compresses = compresses;

@@ -176,6 +176,7 @@ fn memory(core: &Core, info: &mut Info) {
     info.field("mem_clients_normal", core.clients.bytes - core.clients.replica_bytes);
     info.field("mem_leases", core.leases.bytes());
     info.field("mem_allocator", core.process.allocator);
+    core.compression_info(info);
 }
 
 fn stats(core: &Core, info: &mut Info) {

@@ -76,6 +76,10 @@ fn relocate(object: &mut Object, cursor: u128, should_move: ShouldMove<'_>) -> O
             block.relocate(should_move);
             None
         }
+        Object::Compressed(value) => {
+            value.relocate(should_move);
+            None
+        }
         Object::Extension(value) => {
             value.compact(should_move);
             None

@@ -78,7 +78,7 @@ impl Database {
     }
 
     #[inline(always)]
-    fn object_mut(&mut self, place: Place) -> &mut Object {
+    pub(super) fn object_mut(&mut self, place: Place) -> &mut Object {
         let table = &mut self.tables[usize::from(place.table)];
         table.attachment_mut(place.position).expect("the entry has an object")
     }

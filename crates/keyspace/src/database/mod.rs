@@ -1,6 +1,7 @@
 //! One database: finding keys, and the counts that describe them.
 
 mod compact;
+mod compress;
 mod edit;
 mod evict;
 mod expire;
@@ -19,6 +20,7 @@ use crate::garbage::{Backlog, Waiting};
 use crate::stored::Object;
 use crate::{Item, Stamp, Tracker};
 pub use compact::CompactionCursor;
+pub use compress::SurveyCursor;
 pub use edit::Edit;
 use evict::Queues;
 pub use slots::SlotOf;

@@ -4,12 +4,13 @@ use rand::Rng;
 use redkite_encodings::table::{Entry, MAX_INLINE_VALUE, Position, Table};
 use redkite_pages::{Block, ShouldMove, allocated};
 
+use super::long::Long;
 use super::{Deadline, Field};
 
 #[derive(Clone, Debug)]
 pub(super) struct BigHash {
-    table: Table<Block>,
-    attached_bytes: usize,
+    pub table: Table<Long>,
+    pub attached_bytes: usize,
     lifetimes: Lifetimes,
 }
 
@@ -42,8 +43,8 @@ impl Lifetimes {
 }
 
 #[inline]
-fn field(entry: Entry<'_, Block>) -> Field<'_> {
-    let value = entry.attachment().map_or_else(|| entry.value(), Block::bytes);
+fn field(entry: Entry<'_, Long>) -> Field<'_> {
+    let value = entry.attachment().map_or_else(|| entry.value(), Long::bytes);
     Field { name: entry.key().into(), value: value.into(), deadline: entry.deadline() }
 }
 
@@ -87,7 +88,14 @@ impl BigHash {
     }
 
     pub(super) fn drain(self, mut visit: impl FnMut(Field<'_>)) {
-        self.table.drain(|entry| visit(field(entry)));
+        self.table.drain(|entry| match entry.attachment() {
+            // Opening it would leave a plain copy with the live hash.
+            Some(Long::Compressed(value)) => {
+                let (name, value) = (entry.key().into(), value.to_vec());
+                visit(Field { name, value: value[..].into(), deadline: entry.deadline() });
+            }
+            _ => visit(field(entry)),
+        });
     }
 
     #[inline]
@@ -95,11 +103,11 @@ impl BigHash {
         let written = if value.len() <= MAX_INLINE_VALUE {
             self.table.insert(name, value, None)
         } else {
-            let value = Block::copy_of(value);
+            let value = Long::Plain(Block::copy_of(value));
             self.attached_bytes += value.heap_bytes();
             self.table.insert(name, &[], Some(value))
         };
-        self.attached_bytes -= written.old_attachment.as_ref().map_or(0, Block::heap_bytes);
+        self.attached_bytes -= written.old_attachment.as_ref().map_or(0, Long::heap_bytes);
         if deadline == Deadline::Clear && self.lifetimes.timed > 0 {
             self.set_deadline_at(written.position, None);
         }
@@ -126,7 +134,7 @@ impl BigHash {
     }
 
     pub(super) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
-        self.table.compact_some(cursor, should_move, Block::relocate)
+        self.table.compact_some(cursor, should_move, Long::relocate)
     }
 
     #[inline]
@@ -153,6 +161,6 @@ impl BigHash {
 
     fn remove_at(&mut self, position: Position) {
         self.lifetimes.change(self.table.entry(position).deadline(), None);
-        self.attached_bytes -= self.table.remove_at(position).as_ref().map_or(0, Block::heap_bytes);
+        self.attached_bytes -= self.table.remove_at(position).as_ref().map_or(0, Long::heap_bytes);
     }
 }

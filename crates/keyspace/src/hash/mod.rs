@@ -4,7 +4,9 @@
 //! [`Hash::expire_due`] is called at or after its deadline.
 
 mod big;
+mod compress;
 mod live;
+mod long;
 mod small;
 #[cfg(test)]
 mod tests;

@@ -162,14 +162,11 @@ impl Connection {
         introduction.name.extend(host.replication.membership.process.map(|it| it.to_string()));
         introduction.hands_over = host.replication.is_handing_over();
 
-        let mut limits = core.store.limits;
-        limits.seed = core.store.next_seed();
         let progress = Arc::new(Progress::default());
         let attempt = Attempt {
             dialer: host.dialer.clone(),
             destination: Destination { host: primary.host, port: primary.port, tls, timeout },
-            loader: Loader::new(core.store.keyspace.empty_like(), limits, core.now())
-                .keeping_expired(),
+            loader: crate::storage::loader(core).keeping_expired(),
             progress: progress.clone(),
             config,
             introduction,

@@ -1,6 +1,7 @@
 //! When to save and when to rewrite, with one frozen view at a time.
 
 mod append_log;
+mod compressor;
 mod freer;
 mod history;
 mod reconfigure;
@@ -11,15 +12,16 @@ use std::io;
 use std::sync::Arc;
 
 use redkite_commands::CommandError;
-use redkite_engine::config::Config;
+use redkite_engine::config::{Config, ValueCompression};
 use redkite_engine::{Core, Info};
 use redkite_persistence::fs::FileSystem;
 use redkite_persistence::log::BaseWritten;
-use redkite_persistence::{Error, FileError, Format, Progress, Snapshot, StreamPlace};
+use redkite_persistence::{Error, FileError, Format, Loader, Progress, Snapshot, StreamPlace};
 
 use crate::Options;
 use crate::worker::{Patience, Task, Worker};
 pub(crate) use append_log::AppendLog;
+use compressor::Compressor;
 use freer::Freer;
 use retained::Retained;
 use snapshots::Snapshots;
@@ -30,6 +32,7 @@ pub(crate) struct Storage {
     running: Option<Running>,
     pub(crate) saver: Worker,
     pub(crate) freer: Freer,
+    pub(crate) compressor: Compressor,
     pub(crate) snapshots: Snapshots,
     pub(crate) log: AppendLog,
     pub(crate) fs: Arc<dyn FileSystem>,
@@ -67,10 +70,27 @@ impl Drop for Running {
 
 /// The data and the function libraries, as they are now.
 pub(crate) fn freeze(core: &Core) -> Snapshot {
-    crate::search::with_indexes(Snapshot::new(core.store.keyspace.freeze(), core.now()), core)
+    let keyspace = &core.store.keyspace;
+    let mut snapshot = Snapshot::new(keyspace.freeze(), core.now());
+    if keyspace.compression().totals().values > 0 {
+        snapshot = snapshot.compressed_in_memory(keyspace.heap_bytes());
+    }
+    crate::search::with_indexes(snapshot, core)
         .libraries(core.function_libraries().iter().map(|source| source.to_vec()))
         .compress(core.config().rdbcompression)
         .oldest_up_to(u16::MAX)
+}
+
+/// What a snapshot is loaded into, beside the present data.
+pub(crate) fn loader(core: &mut Core) -> Loader {
+    let mut limits = core.store.limits;
+    limits.seed = core.store.next_seed();
+    let loader = Loader::new(core.store.keyspace.empty_like(), limits, core.now());
+    match (core.config().value_compression, core.config().maxmemory) {
+        (ValueCompression::No, _) => loader,
+        (_, 0) => loader.compressing(usize::MAX),
+        (_, limit) => loader.compressing(limit / 2),
+    }
 }
 
 impl Storage {
@@ -81,6 +101,7 @@ impl Storage {
             running: None,
             saver: worker("saver")?,
             freer: Freer::new(worker("free")?),
+            compressor: Compressor::new(worker("compress")?),
             snapshots: Snapshots::new(&fs, config),
             log: AppendLog::new(&fs, config, worker("sync")?),
             fs,
@@ -89,8 +110,8 @@ impl Storage {
         })
     }
 
-    pub(crate) fn workers(&self) -> [&Worker; 3] {
-        [&self.saver, &self.log.syncer, &self.freer.worker]
+    pub(crate) fn workers(&self) -> [&Worker; 4] {
+        [&self.saver, &self.log.syncer, &self.freer.worker, &self.compressor.worker]
     }
 
     /// A server that keeps nothing may share a folder, and claims the snapshot only to save.

@@ -1,6 +1,7 @@
 //! A node on a simulated disk, with a clock that the tests move.
 
 mod cluster;
+mod compression;
 mod copies;
 mod faults;
 mod gate;
