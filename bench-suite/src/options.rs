@@ -16,7 +16,7 @@ Runs the named measures or cases, or all of them. CASE may end in * to match by 
   --list            name every case, and run none
   --report          write the table and charts again from the stored results, and run none
   --servers A,B     any of redkite, redis and valkey (default: all)
-  --server PATH     the redkite-server to measure (default: a fresh release build)
+  --server PATH     the redkite-server to measure (default: a fresh build, as shipped)
   --rounds N        rounds for every case (default: 3, or 1 for the long cases)
   --quick           a hundredth of the data and one round, to check the suite itself
   --out DIR         where results are merged and written
@@ -77,7 +77,7 @@ impl Options {
             let program = match (name, peer, &self.server) {
                 (_, Some(peer), _) => peer.server()?,
                 (OURS, _, Some(program)) => path::absolute(program)?,
-                (OURS, _, None) => redkite_server(Profile::Release)?,
+                (OURS, _, None) => redkite_server(Profile::Shipped)?,
                 _ => bail!("unknown server {name:?}: choose from redkite, redis and valkey"),
             };
             Ok(Contender { name: name.into(), program })

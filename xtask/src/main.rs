@@ -14,7 +14,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Result, bail, ensure};
 use pico_args::Arguments;
-use redkite_harness::{Peer, cargo, run};
+use redkite_harness::{Peer, Processor, cargo, run};
 
 use self::tally::Tally;
 
@@ -32,10 +32,11 @@ fn main() -> ExitCode {
 
 fn dispatch(mut args: Arguments) -> Result<()> {
     match args.subcommand()?.as_deref() {
+        Some("arm") => test_on_arm(args),
         Some("bench") => bench(args),
         Some("cluster") => cluster::run(args),
         Some("compat") => compat::run(args),
-        Some("dist") => dist::run(),
+        Some("dist") => dist::run(args),
         Some("docs") => docs::run(),
         Some("fuzz") => fuzz::run(args),
         None | Some("help") => {
@@ -56,6 +57,15 @@ fn peers() -> Result<()> {
         run(Command::new(server).arg("--version"))?;
     }
     Ok(())
+}
+
+/// The tests that start a server are left out, since under an emulator they cannot run one.
+fn test_on_arm(args: Arguments) -> Result<()> {
+    let (mut test, args) = (Processor::Aarch64.cargo("test")?, args.finish());
+    if args.is_empty() {
+        test.args(["--workspace", "--lib", "--tests", "--exclude", "redkite-server"]);
+    }
+    run(test.args(args))
 }
 
 fn bench(args: Arguments) -> Result<()> {

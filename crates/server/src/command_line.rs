@@ -25,6 +25,8 @@ Usage:
   redkite-server move-cluster OLD NEW... [--cut-over] [--SETTING VALUE...]...
                                                   move a Redis Cluster; nodes are HOST:PORT
   redkite-server ceiling [KEYS]                   measure the most that one server can do here
+  redkite-server ping [PORT]                      exit with 0 if the server on this machine serves
+  redkite-server entrypoint [ARGUMENT...]         serve, taking arguments as Redis's image does
   redkite-server commands                         list every command, with its syntax
   redkite-server settings                         list every setting, with its default
   redkite-server --help | --version
@@ -46,6 +48,7 @@ pub enum Invocation {
     Restore { from: PathBuf, to: PathBuf, until: String, sources: Sources },
     MoveCluster(Move, Sources),
     Ceiling { keys: u32 },
+    Ping(u16),
     Serve(Sources),
 }
 
@@ -56,6 +59,8 @@ pub struct Sources {
     /// What was read from standard input.
     pub piped: Vec<u8>,
     options: Vec<Vec<u8>>,
+    /// A container's port is closed until it is published, so protected mode starts off.
+    is_in_container: bool,
 }
 
 impl Invocation {
@@ -73,6 +78,11 @@ impl Invocation {
             (Some("ceiling"), [keys]) => {
                 Self::Ceiling { keys: keys.to_string_lossy().parse().context("KEYS is a number")? }
             }
+            (Some("ping"), []) => Self::Ping(Config::default().port),
+            (Some("ping"), [port]) => {
+                Self::Ping(port.to_string_lossy().parse().context("ping takes a port number")?)
+            }
+            (Some("entrypoint"), rest) => Self::in_container(rest)?,
             (Some("commands"), []) => Self::Print(command_reference::<NodeHost>()),
             (Some("settings"), []) => Self::Print(config::reference()),
             (Some("check"), [file, rest @ ..]) => {
@@ -95,6 +105,15 @@ impl Invocation {
                 bail!("wrong number of arguments for '{tool}'; see --help")
             }
             _ => Self::Serve(Sources::parse(arguments)?),
+        })
+    }
+
+    fn in_container(arguments: &[OsString]) -> Result<Self> {
+        let program = arguments.first().and_then(|first| Path::new(first).file_name()?.to_str());
+        let is_named = matches!(program, Some("redis-server" | "valkey-server" | "redkite-server"));
+        Ok(match Self::parse(arguments[usize::from(is_named)..].to_vec().into_iter())? {
+            Self::Serve(sources) => Self::Serve(Sources { is_in_container: true, ..sources }),
+            tool => tool,
         })
     }
 }
@@ -134,6 +153,9 @@ impl Sources {
 
     pub fn load(&self) -> Result<Config> {
         let mut loader = Loader::new(Disk);
+        if self.is_in_container {
+            loader.text("the image's defaults", b"protected-mode no")?;
+        }
         if let Some(file) = &self.file {
             let name = file.display().to_string();
             loader.text(&name, &fs::read(file).with_context(|| format!("cannot read {name}"))?)?;

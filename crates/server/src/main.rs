@@ -13,6 +13,7 @@ mod command_line;
 mod metrics;
 mod move_cluster;
 mod network;
+mod ping;
 mod process;
 mod server;
 mod tools;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
             }
             Invocation::MoveCluster(order, sources) => order.run(sources.load()?),
             Invocation::Ceiling { keys } => tools::print(&ceiling::measure(keys)?),
+            Invocation::Ping(port) => ping::ping(port),
             Invocation::Serve(sources) => server::serve(&sources),
         });
     match outcome {

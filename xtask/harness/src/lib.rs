@@ -19,6 +19,7 @@ pub mod cluster;
 mod contents;
 mod etcd;
 mod modules;
+mod processor;
 mod programs;
 mod released;
 mod server;
@@ -34,6 +35,7 @@ pub use programs::{
     Peer, Profile, cache_dir, cargo, older_redis, output, redkite_server, run, workspace_root,
 };
 pub use released::{RELEASE, released_server};
+pub use processor::Processor;
 pub use server::{Server, Signal, free_port, wait_until};
 pub use value::Value;
 

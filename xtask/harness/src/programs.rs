@@ -81,8 +81,10 @@ fn install(folder: &str, name: &str, version: &str) -> Result<PathBuf> {
 pub enum Profile {
     /// Quick to build, with overflow checks and debug assertions.
     Debug,
-    /// What users run.
+    /// What `cargo install` builds.
     Release,
+    /// What `cargo xtask dist` ships.
+    Shipped,
 }
 
 /// The path of `redkite-server`: `$REDKITE_SERVER` if set, or else a fresh build.
@@ -90,9 +92,17 @@ pub fn redkite_server(profile: Profile) -> Result<PathBuf> {
     if let Some(path) = env::var_os("REDKITE_SERVER") {
         return Ok(std::path::absolute(path)?);
     }
-    let output = cargo()?
-        .args(["build", "--package", "redkite-server", "--message-format=json-render-diagnostics"])
-        .args((profile == Profile::Release).then_some("--release"))
+    match profile {
+        Profile::Debug => built_server(cargo()?.arg("build")),
+        Profile::Release => built_server(cargo()?.args(["build", "--release"])),
+        Profile::Shipped => crate::Processor::native().shipped_server(),
+    }
+}
+
+/// Runs `build`, which is some `cargo build`, for the server, and returns its path.
+pub(crate) fn built_server(build: &mut Command) -> Result<PathBuf> {
+    let output = build
+        .args(["--package", "redkite-server", "--message-format=json-render-diagnostics"])
         .stderr(Stdio::inherit())
         .output()
         .context("cannot run cargo")?;

@@ -5,8 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use redkite_harness::transcript::{Live, Transcript};
-use redkite_harness::{Protocol, Server, quote};
+use redkite_harness::transcript::{Live, Transcript, headings, prose_and_code};
+use redkite_harness::{Protocol, Server};
 
 use crate::startup::run;
 use crate::support::{check, program};
@@ -29,50 +29,12 @@ fn pages() -> Result<Vec<(PathBuf, String)>> {
     Ok(pages)
 }
 
-/// A page as prose and code in turn. Code starts with the name of its language.
-fn parts(page: &str) -> impl Iterator<Item = (&str, &str)> {
-    let mut parts = page.split("```");
-    std::iter::from_fn(move || Some((parts.next()?, parts.next().unwrap_or_default())))
-}
-
-fn headings(prose: &str) -> impl Iterator<Item = &str> {
-    prose.lines().filter(|line| line.starts_with('#')).map(|line| line.trim_matches(['#', ' ']))
-}
-
-/// A case for each section that has `redis` blocks, in which its Lua libraries are loaded.
-fn transcript_of(page: &str) -> Result<Transcript> {
-    let (mut text, mut section) = (String::new(), None);
-    for (prose, code) in parts(page) {
-        section = headings(prose).last().or(section);
-        let steps = match code.split_once('\n') {
-            Some(("redis", steps)) => loosened(steps),
-            Some(("lua", library)) if library.starts_with("#!lua name=") => {
-                let name = library.split(['=', '\n']).nth(1).unwrap_or_default();
-                format!("> FUNCTION LOAD {}\n\"{name}\"\n", quote(library.as_bytes()))
-            }
-            _ => continue,
-        };
-        text.extend(section.take().map(|name| format!("== {name}\n")));
-        text += &steps;
-    }
-    text.parse()
-}
-
-/// Compares by shape alone the replies that are shown with `<any>` or `<integer>`.
-fn loosened(steps: &str) -> String {
-    let next_lines = steps.lines().skip(1).chain([""]);
-    let mark = |(line, next): (&str, &str)| {
-        let varies = next.contains("<any>") || next.contains("<integer>");
-        format!("{line}{}\n", if varies { " ~shape" } else { "" })
-    };
-    steps.lines().zip(next_lines).map(mark).collect()
-}
-
 #[test]
 fn every_transcript_gives_the_replies_shown() -> Result<()> {
     let (mut played, mut faults) = (0, Vec::new());
     for (path, page) in pages()? {
-        for case in transcript_of(&page).with_context(|| path.display().to_string())?.cases {
+        for case in Transcript::of_manual(&page).with_context(|| path.display().to_string())?.cases
+        {
             let stage = Live::on(Server::start(&program(), &[])?)?;
             let mismatches = case.check(stage, Protocol::Resp2, false)?;
             faults.extend(mismatches.iter().map(|mismatch| format!("{}: {mismatch}", case.name)));
@@ -96,14 +58,16 @@ fn leads_somewhere(from: &Path, link: &str) -> bool {
         return target.exists();
     }
     let page = fs::read_to_string(target).unwrap_or_default();
-    parts(&page).flat_map(|(prose, _)| headings(prose)).any(|heading| anchor_of(heading) == anchor)
+    prose_and_code(&page)
+        .flat_map(|(prose, _)| headings(prose))
+        .any(|heading| anchor_of(heading) == anchor)
 }
 
 #[test]
 fn every_link_leads_somewhere() -> Result<()> {
     let mut broken = Vec::new();
     for (path, page) in pages()? {
-        let tails = parts(&page).flat_map(|(prose, _)| prose.split("](").skip(1));
+        let tails = prose_and_code(&page).flat_map(|(prose, _)| prose.split("](").skip(1));
         let links = tails.filter_map(|tail| Some(tail.split_once(')')?.0));
         let dead = links.filter(|link| !link.contains("://") && !leads_somewhere(&path, link));
         broken.extend(dead.map(|link| format!("{}: {link}", path.display())));

@@ -124,3 +124,23 @@ fn huge_pages_follow_their_setting() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn the_images_entry_point_takes_redis_s_arguments_and_its_health_check_needs_no_password()
+-> Result<()> {
+    let folder = TempDir::new()?;
+    let launcher = folder.path().join("launch");
+    let script =
+        format!("#!/bin/sh\nexec '{}' entrypoint redis-server \"$@\"\n", program().display());
+    fs::write(&launcher, script)?;
+    fs::set_permissions(&launcher, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    let mut server = Server::start(&launcher, &[])?;
+    let (mut client, port) = (server.connect()?, server.port().to_string());
+    assert_eq!(client.ok(["CONFIG", "GET", "protected-mode"])?.items()[1].bytes()?, b"no");
+
+    client.ok(["CONFIG", "SET", "requirepass", "secret"])?;
+    assert_eq!(run(folder.path(), &["ping", &port]), Ok(String::new()));
+    server.kill()?;
+    assert!(run(folder.path(), &["ping", &port]).unwrap_err().contains("no answer on port"));
+    Ok(())
+}

@@ -17,6 +17,7 @@
 //! `docs/contributing.md` describes quoting and the `~` marks.
 
 mod live;
+mod manual;
 mod parse;
 mod play;
 mod words;
@@ -24,6 +25,7 @@ mod words;
 use std::fmt;
 
 pub use live::Live;
+pub use manual::{headings, prose_and_code};
 pub use play::{Mismatch, Stage};
 pub use words::split_words;
 
