@@ -192,7 +192,7 @@ settings! {
         hash_max_listpack_entries: usize = "512", Integer(0, LONG), alias("hash-max-ziplist-entries");
         /// The longest field or value of a compact hash.
         hash_max_listpack_value: usize = "64", Memory(0, LONG), alias("hash-max-ziplist-value");
-        /// The entries in each node of a list, or -1 to -5 for nodes of 4 KB to 64 KB.
+        /// The most entries in a compact list, or -1 to -5 for 4 KB to 64 KB.
         list_max_listpack_size: i32 = "-2", Integer(-INT - 1, INT), alias("list-max-ziplist-size");
         /// The most members of a compact set of integers.
         set_max_intset_entries: usize = "512", Integer(0, LONG);

@@ -37,6 +37,8 @@ pub(crate) struct Compression {
     round: Option<Round>,
     /// In the host's nanoseconds.
     next_round: u64,
+    /// Whether the setting was `no` at the last slice. A change of it cuts a rest short.
+    was_off: bool,
     /// The plain copies that the last round left.
     opened_at_rest: usize,
     /// Absent while a job has it, and while nothing is worth compressing.
@@ -139,6 +141,10 @@ impl Core {
         if self.config.value_compression == ValueCompression::Forced {
             self.compress_everything();
             return None;
+        }
+        let is_off = self.config.value_compression == ValueCompression::No;
+        if mem::replace(&mut self.compression.was_off, is_off) != is_off {
+            self.compression.next_round = 0;
         }
         if self.compression.round.is_none() && !self.is_round_due() {
             return None;

@@ -1,4 +1,4 @@
-//! Threads that run jobs in order. This is the only hand-off between the owner and other threads.
+//! Threads that run jobs in order.
 //!
 //! A job owns what it works on, and gives it back through its [`Task`]. The waker is called after
 //! the result is stored, so an owner that polls whenever it is woken never misses one.

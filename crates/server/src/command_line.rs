@@ -111,7 +111,8 @@ impl Invocation {
     fn in_container(arguments: &[OsString]) -> Result<Self> {
         let program = arguments.first().and_then(|first| Path::new(first).file_name()?.to_str());
         let is_named = matches!(program, Some("redis-server" | "valkey-server" | "redkite-server"));
-        Ok(match Self::parse(arguments[usize::from(is_named)..].to_vec().into_iter())? {
+        let rest: Vec<_> = arguments[usize::from(is_named)..].into();
+        Ok(match Self::parse(rest.into_iter())? {
             Self::Serve(sources) => Self::Serve(Sources { is_in_container: true, ..sources }),
             tool => tool,
         })

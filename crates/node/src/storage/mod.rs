@@ -1,4 +1,4 @@
-//! When to save and when to rewrite, with one frozen view at a time.
+//! When to save and when to rewrite. The saver thread does one of them at a time.
 
 mod append_log;
 mod compressor;
@@ -101,7 +101,7 @@ impl Storage {
             running: None,
             saver: worker("saver")?,
             freer: Freer::new(worker("free")?),
-            compressor: Compressor::new(worker("compress")?),
+            compressor: Compressor::new(worker("compress")?, options.clock.is_none()),
             snapshots: Snapshots::new(&fs, config),
             log: AppendLog::new(&fs, config, worker("sync")?),
             fs,

@@ -45,7 +45,11 @@ fn a_mapping_reads_like_the_file_and_reports_missing_pages() {
     let bytes: Vec<u8> = (0..200_000_u32).map(|n| (n % 251) as u8).collect();
     let mut file = tempfile::tempfile().unwrap();
     io::Write::write_all(&mut file, &bytes).unwrap();
-    let Some(mapping) = map(&file).unwrap() else { return };
+    let Some(mapping) = map(&file).unwrap() else {
+        let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+        let version: Vec<u32> = release.split('.').map_while(|part| part.parse().ok()).collect();
+        return assert!(version[..] < [5, 14][..], "Linux {release} can populate a mapping");
+    };
     for range in [0..0, 0..1, 4095..4097, 7..200_000, 200_000..200_000] {
         assert_eq!(mapping.read(range.clone()).unwrap(), &bytes[range]);
     }
