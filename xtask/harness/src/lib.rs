@@ -31,11 +31,11 @@ pub use client::{Client, Protocol, encode, quote, show_command};
 pub use contents::Contents;
 pub use etcd::Etcd;
 pub use modules::module_settings;
+pub use processor::Processor;
 pub use programs::{
     Peer, Profile, cache_dir, cargo, older_redis, output, redkite_server, run, workspace_root,
 };
 pub use released::{RELEASE, released_server};
-pub use processor::Processor;
 pub use server::{Server, Signal, free_port, wait_until};
 pub use value::Value;
 

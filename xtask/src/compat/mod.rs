@@ -5,6 +5,7 @@ mod clients;
 mod cluster;
 mod lua;
 mod persistence;
+mod promises;
 mod random;
 mod replication;
 mod tcl;
@@ -30,6 +31,7 @@ pub fn run(mut args: Arguments) -> Result<()> {
         Some("frameworks") => clients::run_frameworks(&subject, args),
         Some("lua") => lua::run(&subject, args),
         Some("persistence") => persistence::run(&subject, args),
+        Some("promises") => promises::run(&subject, args),
         Some("replication") => replication::run(&subject, args),
         Some("upgrade") => upgrade::run(&subject),
         Some("tools") => tools::run(&subject),

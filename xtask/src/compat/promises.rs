@@ -1,0 +1,115 @@
+//! `compat promises`: what worked with the last release still does, and its files still open.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use pico_args::Arguments;
+use redkite_harness::{
+    Client, Contents, RELEASE, Server, Value, cache_dir, cargo, released_server, run as run_program,
+};
+
+use super::Subject;
+use super::persistence::data::{self, Features};
+use crate::Tally;
+
+/// Names, each with what must stay the same about it.
+type Listing = BTreeMap<String, String>;
+
+pub(super) fn run(subject: &Subject, mut args: Arguments) -> Result<()> {
+    let (old, new, mut tally) = (&*released_server()?, &*subject.program, Tally::default());
+    type List = fn(&mut Client) -> Result<Listing>;
+    let lists: [(_, List); 3] =
+        [("commands", commands), ("settings", settings), ("INFO fields", info_fields)];
+    for (name, list) in lists {
+        tally.add(name, nothing_is_lost(old, new, list));
+    }
+    for (name, settings) in [
+        ("a .snap file", ["--dbfilename", "dump.snap"]),
+        ("an RDB file", ["--dbfilename", "dump.rdb"]),
+        ("a log", ["--appendonly", "yes"]),
+    ] {
+        tally.add(name, files_open(old, new, &settings));
+    }
+    if !args.contains("--quick") {
+        tally.add("the crates' public items", public_items());
+    }
+    tally.finish()
+}
+
+fn nothing_is_lost(old: &Path, new: &Path, list: fn(&mut Client) -> Result<Listing>) -> Result<()> {
+    let of = |program| list(&mut Server::start(program, &["--appendonly", "yes"])?.connect()?);
+    let (old, new) = (of(old)?, of(new)?);
+    let changed = old.iter().filter(|&(name, was)| new.get(name) != Some(was));
+    let changed: Vec<_> =
+        changed.map(|(name, was)| format!("{name}: {was:?}, now {:?}", new.get(name))).collect();
+    ensure!(old.len() > 50, "only {} were listed", old.len());
+    ensure!(changed.is_empty(), "\n  {}", changed.join("\n  "));
+    Ok(())
+}
+
+/// Each command and subcommand, with the fewest arguments that it takes and where its keys are.
+fn commands(client: &mut Client) -> Result<Listing> {
+    let (mut listing, all) = (Listing::new(), client.ok(["COMMAND"])?);
+    let mut pending: Vec<&Value> = all.items().iter().collect();
+    while let Some(command) = pending.pop() {
+        let [name, arity, _flags, first, last, step, .., subcommands] = command.items() else {
+            anyhow::bail!("COMMAND gave {command}");
+        };
+        listing.insert(name.text()?, format!("{} {first} {last} {step}", arity.integer()?.abs()));
+        pending.extend(subcommands.items());
+    }
+    Ok(listing)
+}
+
+/// Each setting, with its default.
+fn settings(client: &mut Client) -> Result<Listing> {
+    let all = client.ok(["CONFIG", "GET", "*"])?;
+    let entry = |pair: &[Value]| {
+        let name = pair[0].text()?;
+        let value =
+            if ["port", "dir"].contains(&&*name) { String::new() } else { pair[1].text()? };
+        Ok((name, value))
+    };
+    all.items().chunks(2).map(entry).collect()
+}
+
+fn info_fields(client: &mut Client) -> Result<Listing> {
+    let info = client.ok(["INFO", "default"])?.text()?;
+    Ok(info
+        .lines()
+        .filter_map(|line| Some((line.split_once(':')?.0.into(), String::new())))
+        .collect())
+}
+
+fn files_open(old: &Path, new: &Path, settings: &[&str]) -> Result<()> {
+    let mut server = Server::start(old, settings)?;
+    let mut client = server.connect()?;
+    data::fill(&mut client, Features::RedisStreams)?;
+    client.ok(["BF.MADD", "visitors", "a", "b"])?;
+    client.ok(["SAVE"])?;
+    let expected = Contents::read(&mut client)?;
+    server.terminate()?;
+    server.restart_as(new)?;
+    let mut client = server.connect()?;
+    let difference = Contents::read(&mut client)?.first_difference(&expected);
+    ensure!(difference.is_none(), "the data has changed: {difference:?}");
+    let members = client.ok(["BF.MEXISTS", "visitors", "a", "b", "c"])?;
+    ensure!(members.items() == [1, 1, 0].map(Value::Integer), "the Bloom filter gives {members}");
+    Ok(())
+}
+
+fn public_items() -> Result<()> {
+    let tools = cache_dir()?.join("tools");
+    let checker = tools.join("bin/cargo-semver-checks");
+    if !checker.exists() {
+        run_program(
+            cargo()?
+                .args(["install", "--locked", "--debug", "cargo-semver-checks", "--root"])
+                .arg(&tools),
+        )?;
+    }
+    let mut check = std::process::Command::new(checker);
+    check.current_dir(redkite_harness::workspace_root()?);
+    run_program(check.args(["semver-checks", "--baseline-rev", RELEASE, "--release-type", "minor"]))
+}
