@@ -185,7 +185,7 @@ impl Etcd {
             if number(&result["compact_revision"]) > 0 {
                 return Ok(WatchEnd::Compacted);
             } else if result["canceled"] == true {
-                // etcd 3.4 gives "permission denied" as the reason when a token has expired.
+                // Some versions of etcd give "permission denied" as the reason when a token has expired.
                 self.gateway.log_out();
                 let reason = result["cancel_reason"].as_str();
                 return Err(self.gateway.refused(reason.unwrap_or("the watch was cancelled")));
@@ -215,3 +215,6 @@ impl Etcd {
 fn time_to_live(answer: &Value) -> Option<Duration> {
     u64::try_from(number(&answer["TTL"])).ok().filter(|&ttl| ttl > 0).map(Duration::from_secs)
 }
+
+#[cfg(test)]
+mod tests;
