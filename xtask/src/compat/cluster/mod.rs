@@ -14,6 +14,7 @@ mod operations;
 mod proxy;
 mod recorder;
 mod redisson;
+mod releases;
 mod resharder;
 mod routing;
 mod shard;
@@ -84,6 +85,7 @@ const CHECKS: &[Check] = &[
     Check::new("history-short", linearizable::briefly).quick().ours(),
     Check::new("history-finds-loss", linearizable::not_without_acks).quick().ours(),
     Check::new("redisson-finds-overlap", redisson::not_without_acks).ours(),
+    Check::new("mixed-releases", releases::side_by_side).ours(),
     Check::new("move-from-redis", moving::from_redis).ours(),
     Check::new("move-from-valkey", moving::from_valkey).quick().ours(),
     Check::new("move-refusals", moving::refusals).ours(),
