@@ -86,6 +86,8 @@ fn read_command<'a>(kind: &[u8], key: &'a [u8]) -> Vec<&'a [u8]> {
         b"hash" => vec![b"HGETALL", key],
         b"zset" => vec![b"ZRANGE", key, b"0", b"-1", b"WITHSCORES"],
         b"stream" => vec![b"XINFO", b"STREAM", key, b"FULL", b"COUNT", b"0"],
+        b"ReJSON-RL" => vec![b"JSON.GET", key],
+        b"vectorset" => vec![b"VRANGE", key, b"-", b"+"],
         _ => vec![b"DUMP", key],
     }
 }

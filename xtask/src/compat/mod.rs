@@ -3,6 +3,8 @@
 mod cases;
 mod clients;
 mod cluster;
+mod documents;
+mod jsonpath;
 mod lua;
 mod persistence;
 mod promises;
@@ -29,6 +31,8 @@ pub fn run(mut args: Arguments) -> Result<()> {
         Some("clients") => clients::run(&subject, args),
         Some("cluster") => cluster::run(&subject, args),
         Some("frameworks") => clients::run_frameworks(&subject, args),
+        Some("documents") => documents::run(&subject),
+        Some("jsonpath") => jsonpath::run(&subject, args),
         Some("lua") => lua::run(&subject, args),
         Some("persistence") => persistence::run(&subject, args),
         Some("promises") => promises::run(&subject, args),

@@ -176,6 +176,8 @@ impl Drawing<'_> {
             self.rng.i64(range).to_string().into()
         } else if let Some(lengths) = hole.strip_prefix("bytes ").and_then(bounds) {
             (0..self.rng.i64(lengths)).map(|_| self.rng.u8(..)).collect()
+        } else if let Some(sign) = [("quote", "\""), ("less", "<")].iter().find(|it| it.0 == hole) {
+            sign.1.into()
         } else if hole == "clock" {
             self.clock.to_string().into()
         } else if hole == "past" {

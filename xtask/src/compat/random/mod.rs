@@ -3,6 +3,7 @@
 //! A run is many short sequences, each from an empty server. When replies or final contents
 //! differ, the sequence is shrunk and printed as a case that can be pasted into a transcript.
 
+mod documents;
 mod grammar;
 mod pair;
 mod replies;
@@ -22,7 +23,7 @@ use self::pair::{Difference, Encodings, Pair, Setup};
 use self::sequence::{Generator, Step, flatten};
 use super::Subject;
 
-const COMMANDS: &str = include_str!("commands.txt");
+const COMMANDS: &str = concat!(include_str!("commands.txt"), include_str!("documents.txt"));
 const STEPS_PER_SEQUENCE: usize = 200;
 
 /// A name and its arguments.

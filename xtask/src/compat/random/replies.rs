@@ -28,7 +28,10 @@ pub fn normalise(commands: &[Command], replies: Vec<Value>) -> Vec<(&Command, Va
     for (command, reply) in &mut results {
         match reply {
             // An argument that we quote in an error is made valid UTF-8.
-            Value::Error(text) => *text = String::from_utf8_lossy(text).into_owned().into(),
+            Value::Error(text) => {
+                *text = String::from_utf8_lossy(text).into_owned().into();
+                super::documents::loosen_error(text);
+            }
             _ => loosen(relayed(command), reply),
         }
     }
@@ -38,6 +41,7 @@ pub fn normalise(commands: &[Command], replies: Vec<Value>) -> Vec<(&Command, Va
 fn loosen(command: &[Vec<u8>], reply: &mut Value) {
     reply.sort_if_unordered(command);
     let name = name_of(command);
+    super::documents::loosen(&name, command, reply);
     if ["BZ", "GEO", "Z"].iter().any(|start| name.starts_with(start)) {
         reply.visit(&mut shorten_float);
     }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::grammar::Grammar;
-use super::{Command, has_word, name_of};
+use super::{Command, documents, has_word, name_of};
 
 /// Runs the command in `ARGV`, to exercise the conversions between replies and Lua values.
 const RELAYS: [&str; 3] = [
@@ -90,7 +90,7 @@ impl Generator<'_> {
             if self.rng.u8(..8) == 0 {
                 self.damage(&mut command);
             }
-            if !is_comparable(&command) {
+            if !is_comparable(&command) || !documents::is_comparable(&name_of(&command), &command) {
                 continue;
             }
             if self.families.contains(&"scripting") && self.rng.u8(..25) == 0 {

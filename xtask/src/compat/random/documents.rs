@@ -1,0 +1,54 @@
+//! What is left open in the replies about JSON documents and vector sets.
+
+use redkite_harness::Value;
+
+/// Replaces the details of an error that two parsers need not word alike.
+pub fn loosen_error(text: &mut Vec<u8>) {
+    for start in ["Error occurred at position", "ERR syntax error in FILTER expression"] {
+        if text.starts_with(start.as_bytes()) {
+            text.truncate(start.len());
+        }
+    }
+}
+
+pub fn loosen(name: &str, command: &[Vec<u8>], reply: &mut Value) {
+    match (name, &mut *reply) {
+        // Redis gives the members for several paths in no fixed order.
+        ("JSON.GET", Value::Bulk(text)) if command.len() > 3 => text.sort_unstable(),
+        ("VRANDMEMBER", _) => *reply = Value::Integer(reply.items().len() as i64),
+        ("VEMB", _) => reply.visit(&mut round),
+        // The order of ties is open, and rounding makes more of them.
+        ("VSIM", Value::Array(_) | Value::Map(_)) => {
+            reply.visit(&mut round);
+            reply.items_mut().sort();
+        }
+        _ => {}
+    }
+}
+
+/// The last bits of a sum of floats depend on the order of its terms.
+fn round(value: &mut Value) {
+    let number = match value {
+        Value::Bulk(text) => str::from_utf8(text).ok().and_then(|text| text.parse::<f64>().ok()),
+        Value::Double(text) => text.parse().ok(),
+        _ => None,
+    };
+    // The odd scale keeps round numbers away from the edges.
+    if let Some(number) = number {
+        *value = Value::Integer((number * 97.31).round() as i64);
+    }
+}
+
+/// Whether a command is clear of the faults that `documents.txt` names.
+pub fn is_comparable(name: &str, command: &[Vec<u8>]) -> bool {
+    let number = |text: &Vec<u8>| str::from_utf8(text).ok()?.trim().parse::<f64>().ok();
+    let numbers_from = |at: usize| command.iter().skip(at).filter_map(number);
+    match name {
+        "JSON.ARRAPPEND" => numbers_from(3).next().is_none(),
+        "JSON.ARRINSERT" => numbers_from(4).next().is_none(),
+        "JSON.MSET" => command.len() < 10,
+        "VADD" | "VSIM" => numbers_from(2).all(|number| number.abs() < 1e9),
+        "VRANDMEMBER" => numbers_from(2).all(|count| count.abs() < 1000.0),
+        _ => true,
+    }
+}
