@@ -7,6 +7,7 @@
 
 mod case;
 mod corpus;
+mod fashion;
 mod floor;
 mod footprint;
 mod load;
@@ -15,6 +16,7 @@ mod options;
 mod process;
 mod report;
 mod traces;
+mod vega;
 mod workload;
 
 use anyhow::{Result, ensure};

@@ -11,6 +11,7 @@ mod floor;
 mod growth;
 mod hit_ratio;
 mod io_threads;
+mod json;
 mod memory;
 mod policies;
 mod replica_acks;
@@ -22,6 +23,7 @@ mod snapshots;
 mod stalls;
 mod sweep;
 mod throughput;
+mod vectors;
 
 use crate::case::Measure;
 
@@ -39,6 +41,8 @@ pub const ALL: &[Measure] = &[
     Measure { name: "replication", cases: replication::cases },
     Measure { name: "replica-acks", cases: replica_acks::cases },
     Measure { name: "bloom", cases: bloom::cases },
+    Measure { name: "json", cases: json::cases },
+    Measure { name: "vectors", cases: vectors::cases },
     Measure { name: "hit-ratio", cases: hit_ratio::cases },
     Measure { name: "policies", cases: policies::cases },
     Measure { name: "eviction", cases: eviction::cases },

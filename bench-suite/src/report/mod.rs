@@ -1,6 +1,7 @@
 //! The stored results, and the table and charts made from them.
 
 mod chart;
+mod curves;
 mod metric;
 mod table;
 
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::load::unix_time;
 use crate::process;
+pub use curves::{RECALL_AT, SPEED_AT};
 pub use metric::{Metric, Target, median};
 
 pub const OURS: &str = "redkite";
@@ -97,6 +99,10 @@ impl Results {
                 "\n## {measure}\n\n![Chart of {measure}]({measure}.svg)\n\n{}",
                 table::render(&rows)
             );
+            if let Some(svg) = curves::draw(&rows)? {
+                fs::write(folder.join(format!("{measure}-recall.svg")), svg)?;
+                page += &format!("\n![Recall against speed]({measure}-recall.svg)\n");
+            }
         }
         Ok(fs::write(folder.join("results.md"), page)?)
     }

@@ -21,7 +21,9 @@ const SETS: [(&str, &[&str], &[&str]); 4] = [
     ("reduced", &["REDUCE", "24"], &[]),
 ];
 const DOCUMENTS: [&[&str]; 5] = [
-    &[r#"{"a":[1,-200,70000],"b":[0.1,2.5],"c":"é\n","d":[null,true,{}],"e":18446744073709551615}"#],
+    &[
+        r#"{"a":[1,-200,70000],"b":[0.1,2.5],"c":"é\n","d":[null,true,{}],"e":18446744073709551615}"#,
+    ],
     &["[[0.1,0.2],[3],\"x\"]", "FPHA", "FP16"],
     &["[0.1,1000.7]", "FPHA", "BF16"],
     &["{\"v\":[0.123456789,-1e20]}", "FPHA", "FP32"],
@@ -97,7 +99,9 @@ fn fill(client: &mut Client, has_json: bool) -> Result<Vec<Vec<String>>> {
 }
 
 fn check(client: &mut Client, questions: &[Vec<String>], expected: &[Value]) -> Result<()> {
-    for ((question, found), expected) in questions.iter().zip(client.pipeline(questions)?).zip(expected) {
+    for ((question, found), expected) in
+        questions.iter().zip(client.pipeline(questions)?).zip(expected)
+    {
         ensure!(found == *expected, "{question:?} gave {found}, and should give {expected}");
     }
     // The graph must work too, also once more of it is removed.
