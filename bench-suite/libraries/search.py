@@ -10,8 +10,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import faiss  # type: ignore[import-untyped,unused-ignore]
-import hnswlib  # type: ignore[import-not-found]
+import faiss
+import hnswlib  # type: ignore[import-untyped]
 import numpy as np
 from numpy.typing import NDArray
 from usearch.index import Index
@@ -51,7 +51,7 @@ def with_usearch(images: Vectors) -> Search:
     index.add(np.arange(len(images)), images, threads=1)
 
     def search(queries: Vectors, count: int, ef: int) -> NDArray[np.integer]:
-        index.expansion_search = ef
+        index.expansion_search = ef  # type: ignore[misc]
         return np.asarray(index.search(queries, count, threads=1).keys)
 
     return search

@@ -53,7 +53,7 @@ fn swap(from: &Path, to: &Path, has_json: bool) -> Result<()> {
     let source = start(from, TempDir::new()?)?;
     let client = &mut source.connect()?;
     let questions = fill(client, has_json)?;
-    let expected = client.pipeline(&questions)?;
+    let expected = ask(client, &questions)?;
 
     client.ok(["SAVE"])?;
     let folder = TempDir::new()?;
@@ -98,9 +98,19 @@ fn fill(client: &mut Client, has_json: bool) -> Result<Vec<Vec<String>>> {
     Ok(questions)
 }
 
+/// Redis now and then prints a digit more than a float needs, so floats are printed afresh.
+fn ask(client: &mut Client, questions: &[Vec<String>]) -> Result<Vec<Value>> {
+    let mut replies = client.pipeline(questions)?;
+    for part in replies.iter_mut().flat_map(Value::items_mut) {
+        if let Some(number) = part.text().ok().and_then(|text| text.parse::<f64>().ok()) {
+            *part = Value::Double(number.to_string());
+        }
+    }
+    Ok(replies)
+}
+
 fn check(client: &mut Client, questions: &[Vec<String>], expected: &[Value]) -> Result<()> {
-    for ((question, found), expected) in
-        questions.iter().zip(client.pipeline(questions)?).zip(expected)
+    for ((question, found), expected) in questions.iter().zip(ask(client, questions)?).zip(expected)
     {
         ensure!(found == *expected, "{question:?} gave {found}, and should give {expected}");
     }

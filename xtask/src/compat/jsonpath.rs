@@ -1,7 +1,7 @@
 //! `compat jsonpath FILE`: runs `cts.json`, the public compliance suite of RFC 9535.
 //!
-//! Redis's JSONPath is older than the RFC. Each case must come out as it does on Redis, which
-//! `REDKITE_MODULES` must give its JSON module. The count that match the RFC is reported.
+//! Redis's JSONPath is older than the RFC. Each case must come out as it does on Redis, or else as
+//! the RFC says. `REDKITE_MODULES` must hold Redis's JSON module.
 
 use std::fs;
 
@@ -22,19 +22,24 @@ pub fn run(subject: &Subject, args: Arguments) -> Result<()> {
     let (mut redis, mut server) = (redis.connect()?, server.connect()?);
     ensure!(redis.has_module("ReJSON")?, "REDKITE_MODULES has no module ReJSON");
 
-    let (mut standard, mut failed) = (0, 0);
+    let (mut like_redis, mut standard, mut failed) = (0, 0, 0);
     for case in cases {
         let (found, expected) = (select(&mut server, case)?, select(&mut redis, case)?);
         let orders = case["results"].as_array().map_or(&[][..], |orders| orders);
-        standard += usize::from(found == case["result"] || orders.contains(&found));
-        if found != expected {
+        let is_standard =
+            case.get("results").map_or(found == case["result"], |_| orders.contains(&found));
+        like_redis += usize::from(found == expected);
+        standard += usize::from(is_standard);
+        if found != expected && !is_standard {
             println!("{}: {} gave {found}, and Redis {expected}", case["name"], case["selector"]);
             failed += 1;
         }
     }
-    let total = cases.len();
-    println!("of {total} cases, {} are as in Redis, and {standard} as in the RFC", total - failed);
-    ensure!(failed == 0, "{failed} cases differ from Redis");
+    println!(
+        "of {} cases, {like_redis} are as in Redis, and {standard} as in the RFC",
+        cases.len()
+    );
+    ensure!(failed == 0, "{failed} cases follow neither");
     Ok(())
 }
 

@@ -61,7 +61,6 @@ fn insert(
         document.splice(array, at..at, &values).map_err(refusal)?;
         Ok(Some(len + values.len()))
     })?;
-    let edited = if index.is_some() { edited.first_if_legacy() } else { edited };
     edited.reply(out, NO_ARRAY, Reply::count)
 }
 
@@ -79,9 +78,6 @@ fn arrpop(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let key = args.key()?;
     let mut format = Format::Text;
     if args.len() > 1 && args.eat("FORMAT") {
-        if args.eat("STRING") {
-            return Err(CommandError::new("ERR wrong reply format"));
-        }
         format = Format::parse(&mut args, "STRINGS", out)?;
     }
     let path = args.optional_bytes().unwrap_or(access::ROOT);
@@ -104,7 +100,7 @@ fn arrpop(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         return Ok(());
     }
     let mut outcome = Ok(());
-    edited.first_if_legacy().reply(out, NO_ARRAY, |out, popped| {
+    edited.reply(out, NO_ARRAY, |out, popped| {
         outcome = outcome.clone().and_then(|()| format.reply(out, popped.root()));
     })?;
     outcome
@@ -131,5 +127,5 @@ fn arrtrim(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         document.splice(array, 0..start, &[]).map_err(refusal)?;
         Ok(Some(end - start))
     })?;
-    edited.first_if_legacy().reply(out, NO_ARRAY, Reply::count)
+    edited.reply(out, NO_ARRAY, Reply::count)
 }

@@ -53,7 +53,7 @@ pub(super) fn print_matches(
 pub(super) enum Format {
     /// Values are JSON text.
     Text,
-    /// Scalars are RESP3's own, and containers are JSON text.
+    /// Strings and containers are JSON text, and the rest are RESP3's own.
     ExpandOnce,
     /// Everything is RESP3's own.
     Expand,
@@ -64,7 +64,7 @@ impl Format {
     pub fn parse(args: &mut Args<'_>, text: &str, out: &Reply) -> Result<Self, CommandError> {
         let choices = [(text, Self::Text), ("EXPAND1", Self::ExpandOnce), ("EXPAND", Self::Expand)];
         let format = args.one_of(&choices).map_err(|_| CommandError::new("ERR wrong reply format"));
-        Self::require_resp3(out).and(format)
+        format.and_then(|format| Self::require_resp3(out).map(|()| format))
     }
 
     pub fn require_resp3(out: &Reply) -> Outcome {
@@ -74,7 +74,8 @@ impl Format {
 
     pub fn reply(self, out: &mut Reply, value: Value<'_>) -> Outcome {
         match (self, value.view()) {
-            (Self::Text, _) | (Self::ExpandOnce, View::Array(_) | View::Object(_)) => {
+            (Self::Text, _)
+            | (Self::ExpandOnce, View::String(_) | View::Array(_) | View::Object(_)) => {
                 printed(out, Style::default(), |printer| value.print(printer))?;
             }
             (_, View::Bool(value)) => out.boolean(value),
@@ -136,14 +137,6 @@ pub(super) fn each<T>(
 }
 
 impl<T> Edited<T> {
-    /// Makes a legacy path's reply its first result.
-    pub fn first_if_legacy(mut self) -> Self {
-        if self.is_legacy {
-            self.results.reverse();
-        }
-        self
-    }
-
     /// Replies with each result, or for a legacy path with the last one, or else `if_none`.
     pub fn reply(
         self,

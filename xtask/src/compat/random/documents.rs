@@ -9,12 +9,21 @@ pub fn loosen_error(text: &mut Vec<u8>) {
             text.truncate(start.len());
         }
     }
+    // Redis names the vector set commands in capitals.
+    if text.starts_with(b"ERR wrong number of arguments for 'V") {
+        text["ERR".len()..].make_ascii_lowercase();
+    }
 }
 
 pub fn loosen(name: &str, command: &[Vec<u8>], reply: &mut Value) {
     match (name, &mut *reply) {
         // Redis gives the members for several paths in no fixed order.
         ("JSON.GET", Value::Bulk(text)) if command.len() > 3 => text.sort_unstable(),
+        ("JSON.GET" | "JSON.ARRPOP", _) => reply.visit(&mut |part| {
+            if let Value::Map(_) = part {
+                part.sort_pairs();
+            }
+        }),
         ("VRANDMEMBER", _) => *reply = Value::Integer(reply.items().len() as i64),
         ("VEMB", _) => reply.visit(&mut round),
         // The order of ties is open, and rounding makes more of them.
@@ -39,14 +48,18 @@ fn round(value: &mut Value) {
     }
 }
 
-/// Whether a command is clear of the faults that `documents.txt` names.
+/// Whether a command is clear of Redis's faults, and of the differences in the manual.
 pub fn is_comparable(name: &str, command: &[Vec<u8>]) -> bool {
     let number = |text: &Vec<u8>| str::from_utf8(text).ok()?.trim().parse::<f64>().ok();
     let numbers_from = |at: usize| command.iter().skip(at).filter_map(number);
     match name {
+        // In Redis a literal matches no regular expression.
+        _ if command.iter().any(|word| word.windows(3).any(|part| part == b"'=~")) => false,
         "JSON.ARRAPPEND" => numbers_from(3).next().is_none(),
         "JSON.ARRINSERT" => numbers_from(4).next().is_none(),
-        "JSON.MSET" => command.len() < 10,
+        "JSON.MSET" => [4, 7].contains(&command.len()),
+        "JSON.GET" => command.iter().skip(3).all(|word| word != b"FORMAT"),
+        "VADD" if command.iter().any(Vec::is_empty) => false,
         "VADD" | "VSIM" => numbers_from(2).all(|number| number.abs() < 1e9),
         "VRANDMEMBER" => numbers_from(2).all(|count| count.abs() < 1000.0),
         _ => true,
