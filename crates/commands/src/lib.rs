@@ -39,6 +39,7 @@ mod hyperloglog;
 mod json;
 mod list;
 mod set;
+mod sketches;
 mod sort;
 mod sorted_set;
 mod stream;
@@ -94,5 +95,9 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "bf", commands: bloom::COMMANDS },
     Family { group: "vector-set", commands: vector_set::COMMANDS },
     Family { group: "search", commands: suggest::COMMANDS },
+    Family { group: "cf", commands: sketches::cuckoo::COMMANDS },
+    Family { group: "cms", commands: sketches::count_min::COMMANDS },
+    Family { group: "topk", commands: sketches::top_k::COMMANDS },
+    Family { group: "tdigest", commands: sketches::t_digest::COMMANDS },
     Family { group: "throttle", commands: throttle::COMMANDS },
 ];

@@ -1,4 +1,4 @@
-//! CONFIG, and MODULE, which has nothing to list.
+//! CONFIG.
 
 use std::mem;
 
@@ -7,7 +7,7 @@ use redkite_protocol::Reply;
 
 use crate::{Command, Context, acl};
 
-pub(crate) const COMMANDS: &[Command] = &[GET, SET, REWRITE, RESETSTAT, MODULE_LIST];
+pub(crate) const COMMANDS: &[Command] = &[GET, SET, REWRITE, RESETSTAT];
 
 /// What most commands for operators have.
 pub(crate) const fn for_operators(spec: Spec) -> Spec {
@@ -88,16 +88,6 @@ const RESETSTAT: Command = Command {
         cx.core.reset_stats();
         cx.host.reset_stats();
         out.ok();
-        Ok(())
-    },
-};
-
-const MODULE_LIST: Command = Command {
-    spec: Spec::new("module|list", 2, "", "Answers with an empty list: modules cannot be loaded.")
-        .flags(&[Flag::Admin, Flag::NoScript])
-        .tips(&["nondeterministic_output_order"]),
-    run: |_, _, out| {
-        out.array(0);
         Ok(())
     },
 };

@@ -45,6 +45,7 @@ mod field_events;
 mod host;
 mod leases;
 mod memory;
+mod modules;
 mod observe;
 mod own_deadlines;
 mod prefetch;
@@ -102,6 +103,7 @@ const FAMILIES: &[Family<Run>] = &[
     Family { group: "server", commands: databases::COMMANDS },
     Family { group: "server", commands: debug::COMMANDS },
     Family { group: "server", commands: describe::COMMANDS },
+    Family { group: "server", commands: modules::COMMANDS },
     Family { group: "server", commands: memory::COMMANDS },
     Family { group: "server", commands: observe::COMMANDS },
 ];

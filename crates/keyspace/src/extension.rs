@@ -19,6 +19,7 @@ trait Erased: Any + Debug + Send + Sync {
     fn bytes(&self) -> usize;
     fn length(&self) -> usize;
     fn is_void(&self) -> bool;
+    fn terms(&self, visit: &mut dyn FnMut(&[u8]));
     fn free_effort(&self) -> usize;
     fn compact(&mut self, should_move: &mut dyn FnMut(*const u8) -> bool);
     fn boxed_clone(&self) -> Box<dyn Erased>;
@@ -43,6 +44,10 @@ impl<T: Structure> Erased for T {
 
     fn is_void(&self) -> bool {
         Structure::is_void(self)
+    }
+
+    fn terms(&self, visit: &mut dyn FnMut(&[u8])) {
+        Structure::terms(self, visit);
     }
 
     fn free_effort(&self) -> usize {
@@ -114,6 +119,10 @@ impl Extension {
 
     pub(crate) fn is_void(&self) -> bool {
         self.0.is_void()
+    }
+
+    pub(crate) fn terms(&self, visit: &mut dyn FnMut(&[u8])) {
+        self.0.terms(visit);
     }
 
     pub(crate) fn free_effort(&self) -> usize {

@@ -18,6 +18,7 @@
 //! ```
 
 mod block;
+mod fields;
 mod paged_vec;
 mod prefetch;
 mod release;
@@ -26,6 +27,7 @@ mod size_class;
 mod structure;
 
 pub use block::Block;
+pub use fields::{FieldReader, FieldWriter};
 pub use paged_vec::PagedVec;
 pub use prefetch::prefetch;
 pub use release::{IntoPages, Page};

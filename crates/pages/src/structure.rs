@@ -25,6 +25,10 @@ pub trait Structure: Clone + Debug + Send + Sync + 'static {
         false
     }
 
+    /// Gives `visit` each term by which a store is to find it. A store asks only when it takes
+    /// the structure in and when it lets it go, so an edit in place must not change them.
+    fn terms(&self, _visit: &mut dyn FnMut(&[u8])) {}
+
     /// How much work dropping it takes, in bytes of small allocations.
     fn free_effort(&self) -> usize {
         self.heap_bytes()

@@ -1,8 +1,16 @@
 //! Small summaries of large sets.
 //!
-//! A [`BloomFilter`] tells whether it has seen an item, and is wrong only in saying yes, at a rate
-//! that you choose. A [`HyperLogLog`] estimates how many distinct items it has seen, with a
-//! standard error of 0.81% in at most 12 KB, and its bytes are those of Redis's `PFADD`.
+//! | Sketch | Tells |
+//! |---|---|
+//! | [`BloomFilter`] | whether it has seen an item, and is wrong only in saying yes |
+//! | [`CuckooFilter`] | the same, and can forget an item |
+//! | [`HyperLogLog`] | how many distinct items it has seen, within 0.81%, in at most 12 KB |
+//! | [`CountMin`] | how often it has seen an item, and is wrong only in counting too many |
+//! | [`TopK`] | which items it has seen most |
+//! | [`TDigest`] | the quantiles of the numbers that it has seen |
+//!
+//! Their hashes and stored forms are those of Redis and RedisBloom. A clone shares large arrays
+//! page by page.
 //!
 //! ```
 //! use redkite_sketches::{BloomFilter, BloomSettings, HyperLogLog};
@@ -21,8 +29,21 @@
 #![forbid(unsafe_code)]
 
 mod bloom;
+mod cells;
+mod count_min;
+mod cuckoo;
+mod error;
 mod hyperloglog;
 mod murmur;
+mod stored;
+mod t_digest;
+mod top_k;
 
 pub use bloom::{BloomError, BloomFilter, BloomSettings};
+pub use count_min::CountMin;
+pub use cuckoo::{CuckooFilter, CuckooSettings};
+pub use error::SketchError;
 pub use hyperloglog::{HyperLogLog, HyperLogLogError, Registers, Run};
+pub use redkite_pages::{FieldReader, FieldWriter};
+pub use t_digest::{Distribution, TDigest};
+pub use top_k::{TopK, TopKSettings};

@@ -88,6 +88,13 @@ fn read_command<'a>(kind: &[u8], key: &'a [u8]) -> Vec<&'a [u8]> {
         b"stream" => vec![b"XINFO", b"STREAM", key, b"FULL", b"COUNT", b"0"],
         b"ReJSON-RL" => vec![b"JSON.GET", key],
         b"vectorset" => vec![b"VRANGE", key, b"-", b"+"],
+        b"MBbloom--" => vec![b"BF.INFO", key],
+        b"MBbloomCF" => vec![b"CF.INFO", key],
+        b"CMSk-TYPE" => vec![b"CMS.INFO", key],
+        b"TopK-TYPE" => vec![b"TOPK.LIST", key, b"WITHCOUNT"],
+        b"TDIS-TYPE" => vec![b"TDIGEST.QUANTILE", key, b"0", b"0.5", b"1"],
+        b"TSDB-TYPE" => vec![b"TS.RANGE", key, b"-", b"+"],
+        b"array" => vec![b"ARSCAN", key, b"0", b"18446744073709551614"],
         _ => vec![b"DUMP", key],
     }
 }

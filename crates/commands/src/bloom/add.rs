@@ -43,7 +43,8 @@ fn reserve(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
             b"NONSCALING" => scales = false,
             b"EXPANSION" if args.is_empty() => return Err(CommandError::new("ERR no expansion")),
             b"EXPANSION" => expansion = Some(bounded(&mut args, "expansion", EXPANSIONS)? as u32),
-            _ => return Err(UNKNOWN_OPTION),
+            // RedisBloom passes over other words here.
+            _ => {}
         }
     }
     settings.expansion = match expansion {
@@ -195,7 +196,8 @@ fn add_to(mut filter: Write<'_, '_, BloomFilter>, items: Rest<'_>, out: &mut Rep
 }
 
 fn new_filter(settings: BloomSettings) -> Result<BloomFilter, CommandError> {
-    BloomFilter::new(settings).map_err(|error| {
+    // A filter too large to be stored with its untouched bytes takes the layout that omits them.
+    BloomFilter::portable(settings).or_else(|_| BloomFilter::new(settings)).map_err(|error| {
         CommandError::formatted(format_args!("ERR could not create filter: {error}"))
     })
 }

@@ -7,10 +7,9 @@ use redkite_protocol::Reply;
 use redkite_sketches::BloomFilter;
 
 use super::{NOT_FOUND, create, existing, reads, writes};
+use crate::sketches::CHUNK_BYTES;
 use crate::{Args, Command, CommandError, Db, Outcome, Spec};
 
-/// A chunk ends at the first page boundary past this, so that no call stalls the server.
-const CHUNK_BYTES: usize = 1 << 20;
 const BAD_DATA: CommandError = CommandError::new("ERR received bad data");
 
 pub(super) const SCANDUMP: Command = Command {
@@ -28,25 +27,14 @@ fn scandump(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let iterator: i64 = args.next_or(CommandError::new("Second argument must be numeric"))?;
     let (next, chunk) = match iterator.cast_unsigned().checked_sub(1) {
         None => (1, filter.header()),
-        Some(offset) => adjacent_pages(&filter, offset),
+        Some(offset) => filter
+            .run_from(offset, CHUNK_BYTES)
+            .map_or((0, Vec::new()), |(end, run)| (end + 1, run)),
     };
     out.array(2);
     out.integer(next as i64);
     out.bulk(&chunk);
     Ok(())
-}
-
-/// The next iterator, or 0 at the end, and the first run of pages at or after `offset`.
-fn adjacent_pages(filter: &BloomFilter, offset: u64) -> (u64, Vec<u8>) {
-    let (mut next, mut chunk) = (0, Vec::new());
-    for (start, page) in filter.chunks_from(offset) {
-        if chunk.len() >= CHUNK_BYTES || (next != 0 && next != start + 1) {
-            break;
-        }
-        chunk.extend_from_slice(page);
-        next = start + page.len() as u64 + 1;
-    }
-    (next, chunk)
 }
 
 pub(super) const LOADCHUNK: Command = Command {
@@ -69,7 +57,11 @@ fn loadchunk(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         let mut filter = db.write::<BloomFilter>(key)?.ok_or(NOT_FOUND)?;
         let offset =
             u64::try_from(iterator).ok().and_then(|end| end.checked_sub(chunk.len() as u64 + 1));
-        filter.load_chunk(offset.ok_or(BAD_DATA)?, chunk).map_err(|_| BAD_DATA)?;
+        let offset = offset.ok_or(BAD_DATA)?;
+        if filter.is_portable() && offset >= filter.reserved_bytes() {
+            return Err(CommandError::new("ERR invalid offset - no link found"));
+        }
+        filter.load_chunk(offset, chunk).map_err(|_| BAD_DATA)?;
         filter.commit_silently(1);
     }
     out.ok();

@@ -97,9 +97,11 @@ fn info(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         return Err(CommandError::arity("bf.info"));
     }
     let filter = existing(db, args.key()?)?;
+    // With the overheads that RedisBloom counts.
+    let size = filter.reserved_bytes() + 32 + 64 * filter.layers() as u64;
     let all = [
         ("CAPACITY", "Capacity", Some(filter.capacity())),
-        ("SIZE", "Size", Some(filter.reserved_bytes().max(filter.heap_bytes() as u64))),
+        ("SIZE", "Size", Some(size)),
         ("FILTERS", "Number of filters", Some(filter.layers() as u64)),
         ("ITEMS", "Number of items inserted", Some(filter.len())),
         ("EXPANSION", "Expansion rate", filter.expansion().map(u64::from)),

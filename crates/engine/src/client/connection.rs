@@ -4,6 +4,7 @@ use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::{Reply, Version};
 
 use super::{Modes, Role};
+use crate::modules;
 use crate::{Command, Context, REDIS_VERSION, acl};
 
 pub(crate) const COMMANDS: &[Command] =
@@ -124,7 +125,7 @@ fn hello(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     out.integer(core.caller.number() as i64);
     let role = if core.status.replica { "replica" } else { "master" };
     words(out, &["mode", core.mode(), "role", role, "modules"]);
-    out.array(0);
+    modules::list(&core.table, out);
     Ok(())
 }
 

@@ -186,7 +186,7 @@ const LIST: Command = Command {
 fn list(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     type Filter = fn(&Spec, &[u8]) -> bool;
     const FILTERS: &[(&str, Filter)] = &[
-        ("MODULE", |_, _| false),
+        ("MODULE", crate::modules::provides),
         ("ACLCAT", |spec, name| {
             Acl::from_name(name).is_some_and(|it| spec.categories().contains(it))
         }),

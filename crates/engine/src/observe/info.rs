@@ -59,7 +59,11 @@ const SECTIONS: &[Section] = &[
     Section { title: "Stats", shown: Shown::ByDefault, write: stats },
     Section { title: "Replication", shown: Shown::ByDefault, write: |_, _| {} },
     Section { title: "CPU", shown: Shown::ByDefault, write: cpu },
-    Section { title: "Modules", shown: Shown::ByDefault, write: |_, _| {} },
+    Section {
+        title: "Modules",
+        shown: Shown::ByDefault,
+        write: |core, info| crate::modules::describe(&core.table, info),
+    },
     Section { title: "Commandstats", shown: Shown::InAll, write: command_stats },
     Section { title: "Errorstats", shown: Shown::ByDefault, write: error_stats },
     Section { title: "Latencystats", shown: Shown::InAll, write: latency_stats },

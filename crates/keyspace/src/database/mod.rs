@@ -6,6 +6,7 @@ mod edit;
 mod evict;
 mod expire;
 mod slots;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod view;
@@ -26,6 +27,7 @@ use evict::Queues;
 pub use slots::SlotOf;
 use slots::Slots;
 pub use view::DatabaseView;
+use terms::Terms;
 pub use write::{Copied, Expiry};
 
 /// A map from keys to values, with their deadlines and access history.
@@ -36,6 +38,7 @@ pub struct Database {
     /// One table, or in cluster mode one for each small run of slots.
     tables: Vec<Table<Object>>,
     slots: Option<Box<Slots>>,
+    terms: Terms,
     seed: u64,
     len: usize,
     /// The bytes of the tables and of every object.
@@ -94,6 +97,7 @@ impl Database {
         let mut database = Self {
             tables: vec![Table::with_stamps(seed); count],
             slots: slot_of.map(|slot_of| Box::new(Slots::new(slot_of))),
+            terms: Terms::default(),
             seed,
             len: 0,
             bytes: 0,
@@ -136,7 +140,7 @@ impl Database {
     /// The memory of the keys, the values and the eviction queues.
     #[inline]
     pub fn heap_bytes(&self) -> usize {
-        self.bytes + self.eviction_bytes()
+        self.bytes + self.eviction_bytes() + self.terms.heap_bytes()
     }
 
     /// Finds `key`, for a change.

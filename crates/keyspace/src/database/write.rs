@@ -128,6 +128,7 @@ impl Database {
 
     /// Removes the key at `place`.
     pub fn remove(&mut self, place: Place) {
+        self.forget_terms(place);
         let item = Item(self.tables[usize::from(place.table)].entry(place.position));
         if let Some(slots) = &mut self.slots {
             slots.count(item.key(), -1);
@@ -170,6 +171,9 @@ impl Database {
         let mut buffer = [0; 9];
         let deadline = if let Expiry::At(deadline) = expiry { Some(deadline) } else { None };
         let (mut contents, timing) = self.prepare(value, deadline, &mut buffer);
+        if let Some(Object::Extension(value)) = &contents.attachment {
+            self.terms.add(key, value);
+        }
         contents.stamp = self.tracker.created(now).0;
         let position = self.change(at.table, |table| table.insert_new(vacancy, key, contents));
         let place = Place { table: at.table, position };
@@ -223,6 +227,13 @@ impl Database {
     ) -> Place {
         let mut buffer = [0; 9];
         let (contents, new) = self.prepare(value, deadline, &mut buffer);
+        self.forget_terms(place);
+        if let Some(Object::Extension(value)) = &contents.attachment {
+            self.terms.add(
+                Item(self.tables[usize::from(place.table)].entry(place.position)).key(),
+                value,
+            );
+        }
         let (position, displaced) = self.change(place.table, |table| {
             let written = table.replace(place.position, contents.value, contents.attachment);
             (table.set_deadline(written.position, contents.deadline), written.old_attachment)

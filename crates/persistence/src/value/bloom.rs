@@ -1,5 +1,5 @@
-//! Bloom filters, as the value of a module. So RDB tools can pass over one, and Redis, which
-//! cannot use its bits, names what it lacks.
+//! Bloom filters in our own layout, as the value of a module. So RDB tools can pass over one, and
+//! Redis, which cannot use its bits, names what it lacks.
 //!
 //! ```text
 //! id | 5 header: string | (2 offset: length | 5 chunk: string)* | 0
@@ -21,8 +21,8 @@ pub(super) const CODEC: Codec = Codec {
     noun: "Bloom filter",
     frame: Frame::Module { name: "redkiteBF", oldest: 1, version: 1 },
     holders: Holders::Nobody,
-    commands: &["BF."],
-    takes: |value| value.get::<BloomFilter>().is_some(),
+    commands: &[],
+    takes: |value| value.get::<BloomFilter>().is_some_and(|filter| !filter.is_portable()),
     write,
     read,
 };

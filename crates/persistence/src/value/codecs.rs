@@ -2,7 +2,7 @@
 
 use redkite_keyspace::{Extension, Limits, Value};
 
-use super::{bloom, module, tag};
+use super::{bloom, module, sketches, tag};
 use crate::error::Result;
 use crate::wire::{Input, Output};
 
@@ -13,6 +13,11 @@ static CODECS: &[Codec] = &[
     super::json::CODEC,
     super::vector_set::CODEC,
     super::suggestions::CODEC,
+    sketches::BLOOM,
+    sketches::CUCKOO,
+    sketches::COUNT_MIN,
+    sketches::TOP_K,
+    sketches::T_DIGEST,
     // One entry a line.
 ];
 

@@ -6,9 +6,11 @@
 mod bloom;
 pub(crate) mod codecs;
 mod collection;
+mod fields;
 mod hash;
 mod json;
 pub(crate) mod module;
+mod sketches;
 mod sorted_set;
 mod stream;
 mod stream_node;

@@ -119,10 +119,10 @@ fn any_changed_or_missing_byte_is_noticed() {
 
 #[test]
 fn what_cannot_be_held_is_named() {
-    let bloom_module = b"\x07\x02bf\x81\x30\x16\xe5\xa2\x89\xbe\xf8\x04";
+    let unknown_module = b"\x07\x02bf\x81\x34\x16\xe5\xa2\x89\xbe\xf8\x04";
     for (body, expected) in [
         (&b"REDIS0014\x1c\x02ar\x01"[..], "type array in key \"ar\""),
-        (&[b"REDIS0012", &bloom_module[..]].concat(), "module type MBbloom-- in key \"bf\""),
+        (&[b"REDIS0012", &unknown_module[..]].concat(), "module type NBbloom-- in key \"bf\""),
         (b"VALKEY080\x18\x01h\x01", "unknown type 24 in key \"h\""),
         (b"REDIS0011\x80\x01s\x00\x00", "unknown type 128"),
         (b"REDIS0004\xfe\x10\x00\x01k\x01v\xff", "database 16"),

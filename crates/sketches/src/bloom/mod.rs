@@ -1,99 +1,64 @@
-//! A Bloom filter that grows by adding layers.
+//! A Bloom filter that grows by adding layers, in either of two layouts.
 //!
-//! New items go to the last layer, and a lookup asks every layer. Layer `n`, counted from 1, is
-//! sized for `1 / (n * (n + 1))` of the error rate. Those shares sum to less than 1, so the
-//! promised rate holds however far the filter grows.
+//! New items go to the last layer, and a lookup asks every layer.
 
-mod dump;
-mod layer;
+mod blocked;
+mod settings;
+mod spread;
 
-use redkite_pages::allocated;
+use redkite_pages::Structure;
 
-use layer::{Fingerprint, Layer};
-
-const MAX_LAYERS: usize = 1024;
-const MAX_BYTES: u64 = 64 << 30;
-
-/// Why a Bloom filter refused a request. The filter is unchanged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum BloomError {
-    /// The error rate is not between 0 and 1, or the capacity is 0.
-    #[error("the error rate must be between 0 and 1, and the capacity at least 1")]
-    InvalidSettings,
-    /// The filter does not scale, and holds as many items as it was made for.
-    #[error("the filter is full and does not scale")]
-    Full,
-    /// The filter would pass 64 GiB or 1,024 layers.
-    #[error("the filter would pass {} GiB or {MAX_LAYERS} layers", MAX_BYTES >> 30)]
-    TooLarge,
-    /// The bytes are not a header that this version can read.
-    #[error("not a Bloom filter header")]
-    InvalidHeader,
-    /// The bytes are not whole pages of this filter.
-    #[error("the chunk does not fit the filter")]
-    InvalidChunk,
-}
-
-/// What a [`BloomFilter`] promises. The default is 1% for 100 items, doubling from there.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct BloomSettings {
-    /// The highest share of absent items that may be reported present.
-    pub error_rate: f64,
-    /// The items that the first layer holds.
-    pub capacity: u64,
-    /// How many times larger each new layer is, or 0 for a filter that never grows.
-    pub expansion: u32,
-}
-
-impl Default for BloomSettings {
-    fn default() -> Self {
-        Self { error_rate: 0.01, capacity: 100, expansion: 2 }
-    }
-}
+use self::blocked::Blocked;
+pub use self::settings::{BloomError, BloomSettings};
+use self::spread::Spread;
+use crate::{FieldReader, FieldWriter};
 
 /// A set that may claim an item it never saw, but never denies one that it did.
 ///
 /// Pages are allocated when first written. A clone shares them until either side writes.
 #[derive(Clone, Debug)]
-pub struct BloomFilter {
-    error_rate: f64,
-    expansion: u32,
-    /// Never empty.
-    layers: Vec<Layer>,
+pub struct BloomFilter(Layout);
+
+#[derive(Clone, Debug)]
+enum Layout {
+    Blocked(Blocked),
+    Spread(Spread),
 }
 
-impl redkite_pages::Structure for BloomFilter {
-    const NAME: &'static str = "MBbloom--";
-
-    fn heap_bytes(&self) -> usize {
-        self.heap_bytes()
-    }
-
-    fn length(&self) -> usize {
-        self.len() as usize
-    }
+macro_rules! either {
+    ($layout:expr, $filter:ident => $body:expr) => {
+        match $layout {
+            Layout::Blocked($filter) => $body,
+            Layout::Spread($filter) => $body,
+        }
+    };
 }
 
 impl BloomFilter {
-    /// An empty filter.
+    /// An empty filter that keeps all the bits of an item in one page, which is the faster layout.
     ///
     /// # Errors
     /// [`BloomError::InvalidSettings`] or [`BloomError::TooLarge`].
     pub fn new(settings: BloomSettings) -> Result<Self, BloomError> {
-        let BloomSettings { error_rate, capacity, expansion } = settings;
-        if !(error_rate > 0.0 && error_rate < 1.0) || capacity == 0 {
-            return Err(BloomError::InvalidSettings);
-        }
-        let mut filter = Self { error_rate, expansion, layers: Vec::new() };
-        filter.add_layer(capacity)?;
-        Ok(filter)
+        Blocked::new(settings).map(|filter| Self(Layout::Blocked(filter)))
+    }
+
+    /// An empty filter whose bits are those that RedisBloom would set.
+    ///
+    /// # Errors
+    /// [`BloomError::InvalidSettings`], or [`BloomError::TooLarge`] if it would start over 4 GiB.
+    pub fn portable(settings: BloomSettings) -> Result<Self, BloomError> {
+        Spread::new(settings).map(|filter| Self(Layout::Spread(filter)))
+    }
+
+    /// Whether it has RedisBloom's layout.
+    pub fn is_portable(&self) -> bool {
+        matches!(self.0, Layout::Spread(_))
     }
 
     /// Whether `item` may have been inserted.
     pub fn contains(&self, item: &[u8]) -> bool {
-        self.has(Fingerprint::of(item))
+        either!(&self.0, filter => filter.contains(item))
     }
 
     /// Adds `item`, and returns whether the filter did not already claim it.
@@ -101,25 +66,12 @@ impl BloomFilter {
     /// # Errors
     /// [`BloomError::Full`] or [`BloomError::TooLarge`], if there is no room for a new item.
     pub fn insert(&mut self, item: &[u8]) -> Result<bool, BloomError> {
-        let fingerprint = Fingerprint::of(item);
-        if self.has(fingerprint) {
-            return Ok(false);
-        }
-        let Layer { items, capacity, .. } = self.layers[self.layers.len() - 1];
-        if items == capacity {
-            if self.expansion == 0 {
-                return Err(BloomError::Full);
-            }
-            self.add_layer(capacity.saturating_mul(self.expansion.into()))?;
-        }
-        let last = self.layers.len() - 1;
-        self.layers[last].insert(fingerprint);
-        Ok(true)
+        either!(&mut self.0, filter => filter.insert(item))
     }
 
     /// How many insertions found their item new.
     pub fn len(&self) -> u64 {
-        self.layers.iter().map(|layer| layer.items).sum()
+        either!(&self.0, filter => filter.len())
     }
 
     /// Whether nothing has been inserted.
@@ -129,51 +81,128 @@ impl BloomFilter {
 
     /// The items that the present layers hold when full.
     pub fn capacity(&self) -> u64 {
-        self.layers.iter().map(|layer| layer.capacity).sum()
+        either!(&self.0, filter => filter.capacity())
     }
 
     /// The number of layers.
     pub fn layers(&self) -> usize {
-        self.layers.len()
+        either!(&self.0, filter => filter.layers())
     }
 
     /// How many times larger each new layer is, if the filter grows.
     pub fn expansion(&self) -> Option<u32> {
-        Some(self.expansion).filter(|&expansion| expansion > 0)
+        either!(&self.0, filter => filter.expansion())
     }
 
     /// The size of the layers' bits, allocated yet or not.
     pub fn reserved_bytes(&self) -> u64 {
-        self.layers.iter().map(|layer| layer.shape.bytes()).sum()
+        either!(&self.0, filter => filter.reserved_bytes())
     }
 
     /// The memory that the filter owns now. A shared page counts in full.
     pub fn heap_bytes(&self) -> usize {
-        let pages: usize = self.layers.iter().map(Layer::heap_bytes).sum();
-        allocated(size_of_val(&*self.layers)) + pages
+        either!(&self.0, filter => filter.heap_bytes())
     }
 
-    fn has(&self, fingerprint: Fingerprint) -> bool {
-        // The newest layers hold most of the items.
-        self.layers.iter().rev().any(|layer| layer.contains(fingerprint))
+    /// Writes a [portable](Self::is_portable) filter as RedisBloom stores it, in version 4. For
+    /// any other it writes nothing, and returns false.
+    pub fn save(&self, out: &mut impl FieldWriter) -> bool {
+        let Layout::Spread(filter) = &self.0 else { return false };
+        filter.save(out);
+        true
     }
 
-    fn add_layer(&mut self, capacity: u64) -> Result<(), BloomError> {
-        let number = self.layers.len() as f64 + 1.0;
-        // A lone layer keeps a tenth back, for a filter that chance fills more than the average.
-        let share = if self.expansion == 0 { 0.9 } else { 1.0 / (number * (number + 1.0)) };
-        let shape = layer::Shape::for_items(capacity, self.error_rate * share);
-        self.push(Layer::new(shape, capacity, 0))
+    /// Reads what RedisBloom stored in `version` 2, 3 or 4, unless it is malformed.
+    pub fn load(fields: &mut impl FieldReader, version: u64) -> Option<Self> {
+        Spread::load(fields, version).map(|filter| Self(Layout::Spread(filter)))
+    }
+}
+
+/// # The byte form, version 1
+///
+/// ```text
+/// header: "RKBF" | 01 | error rate: f64 | expansion: u32 | layer, layer, ...
+/// layer:  capacity: u64 | items: u64 | pages: u32 | page bytes: u32 | probes: u32
+/// ```
+/// Numbers are little-endian. The bits are the pages of all the layers, end to end. A chunk is one
+/// or more whole pages at an offset in them, and a page that no chunk gives is all zeroes.
+///
+/// With `h(seed)` the MurmurHash64A of an item, its page is `h(0x9e3779b97f4a7c15) * pages >> 64`.
+/// For its bits, start from `s = h(0x6a09e667f3bcc908)`. Each probe steps to
+/// `s * 6364136223846793005 + 1` modulo 2^64 and takes bit `(s >> 32) * page bits >> 32`, where
+/// bit 0 is the least significant of the page's first byte.
+///
+/// A [portable](Self::is_portable) filter has the header of RedisBloom's `BF.SCANDUMP` instead,
+/// and its chunks may start and end anywhere within a layer.
+impl BloomFilter {
+    /// Everything about the filter but its bits.
+    pub fn header(&self) -> Vec<u8> {
+        either!(&self.0, filter => filter.header())
     }
 
-    fn push(&mut self, layer: Layer) -> Result<(), BloomError> {
-        if self.layers.len() == MAX_LAYERS
-            || self.reserved_bytes() + layer.shape.bytes() > MAX_BYTES
-        {
-            return Err(BloomError::TooLarge);
+    /// The pages that have been written and start at `offset` or later, in order, with their
+    /// offsets.
+    pub fn chunks_from(&self, offset: u64) -> impl Iterator<Item = (u64, &[u8])> {
+        either!(&self.0, filter => Box::new(filter.chunks_from(offset)) as Box<dyn Iterator<Item = _> + Send + Sync>)
+    }
+
+    /// The end of a run of about `most` bytes at or after `offset`, and those bytes, which
+    /// [`load_chunk`](Self::load_chunk) takes. `None` if no bit is set from there on.
+    pub fn run_from(&self, offset: u64, most: usize) -> Option<(u64, Vec<u8>)> {
+        if let Layout::Spread(filter) = &self.0 {
+            return filter.run_from(offset, most);
         }
-        self.layers.reserve_exact(1);
-        self.layers.push(layer);
-        Ok(())
+        let (mut end, mut run) = (None, Vec::new());
+        for (start, page) in self.chunks_from(offset) {
+            if run.len() >= most || end.is_some_and(|end| end != start) {
+                break;
+            }
+            run.extend_from_slice(page);
+            end = Some(start + page.len() as u64);
+        }
+        Some((end?, run))
+    }
+
+    /// Gives `visit` every chunk with its offset, in any order, releasing each page as it goes.
+    ///
+    /// # Errors
+    /// Stops at the first error from `visit`.
+    pub fn drain<E>(self, mut visit: impl FnMut(u64, &[u8]) -> Result<(), E>) -> Result<(), E> {
+        match self.0 {
+            Layout::Blocked(filter) => filter.drain(visit),
+            Layout::Spread(filter) => {
+                filter.chunks_from(0).try_for_each(|(at, run)| visit(at, run))
+            }
+        }
+    }
+
+    /// The filter that `header` describes, with no bit set until its chunks are loaded.
+    ///
+    /// # Errors
+    /// [`BloomError::InvalidHeader`].
+    pub fn from_header(header: &[u8]) -> Result<Self, BloomError> {
+        let blocked = Blocked::parse_header(header).map(Layout::Blocked);
+        let layout = blocked.or_else(|| Spread::parse_header(header).map(Layout::Spread));
+        layout.map(Self).ok_or(BloomError::InvalidHeader)
+    }
+
+    /// Restores one chunk, or several adjacent ones joined together.
+    ///
+    /// # Errors
+    /// [`BloomError::InvalidChunk`].
+    pub fn load_chunk(&mut self, offset: u64, bytes: &[u8]) -> Result<(), BloomError> {
+        either!(&mut self.0, filter => filter.load_chunk(offset, bytes))
+    }
+}
+
+impl Structure for BloomFilter {
+    const NAME: &'static str = "MBbloom--";
+
+    fn heap_bytes(&self) -> usize {
+        self.heap_bytes()
+    }
+
+    fn length(&self) -> usize {
+        self.len() as usize
     }
 }

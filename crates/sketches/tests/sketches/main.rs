@@ -1,7 +1,8 @@
-//! The Bloom filter against its promises, and HyperLogLog against Redis.
+//! The sketches against their promises, and HyperLogLog against Redis.
 
 mod bloom;
 mod hyperloglog;
+mod promises;
 
 fn item(number: u64) -> Vec<u8> {
     format!("item:{number}").into_bytes()

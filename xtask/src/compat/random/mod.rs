@@ -24,6 +24,7 @@ use self::sequence::{Generator, Step, flatten};
 use super::Subject;
 
 const COMMANDS: &str = concat!(include_str!("commands.txt"), include_str!("documents.txt"));
+const COMMANDS: &str = concat!(include_str!("commands.txt"), include_str!("sketches.txt"));
 const STEPS_PER_SEQUENCE: usize = 200;
 
 /// A name and its arguments.

@@ -164,6 +164,20 @@ fn is_comparable(command: &[Vec<u8>]) -> bool {
         }
         // Redis cuts the index to 32 bits.
         "LSET" => number(2).is_none_or(|index| i32::try_from(index).is_ok()),
+        // After a bad increment RedisBloom sends fewer replies than it has promised.
+        "TOPK.INCRBY" => (3..command.len()).step_by(2).all(|at| within(at, 0, 100_001)),
+        // Any other decay is left to chance.
+        "TOPK.RESERVE" => command.len() != 3 && command.get(5).is_none_or(|decay| decay == b"1"),
+        // RedisBloom has no answers for a digest of one observation.
+        "TDIGEST.ADD" => {
+            command.len() != 3 && (2..command.len()).all(|at| !command[..at].contains(&command[at]))
+        }
+        // Equal centroids merge in no set order, so no observation may come in twice.
+        "TDIGEST.MERGE" => {
+            has_word(command, "OVERRIDE")
+                && command[1] == b"td3"
+                && command[2..].iter().all(|it| it != b"td3")
+        }
         "XADD" => !has_word(command, "*"),
         "SETBIT" | "SETRANGE" => !is_far_bit(2),
         "BITFIELD" => !after("SET").chain(after("INCRBY")).any(|at| is_far_bit(at + 1)),

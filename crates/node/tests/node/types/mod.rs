@@ -16,7 +16,9 @@ impl Sample {
         rig.run(self.create);
         for number in 1..100_000 {
             rig.run(&[&self.grow.replace("{}", &number.to_string())]);
-            if number > 100 && counted_bytes(rig) > HUGE_BYTES {
+            // A t-digest stays small, however much it is given.
+            let is_full = self.type_name == "TDIS-TYPE" && number > 2000;
+            if is_full || number > 100 && counted_bytes(rig) > HUGE_BYTES {
                 return rig.check("TYPE k", &format!("+{}", self.type_name));
             }
         }

@@ -85,4 +85,32 @@ pub const SAMPLES: &[Sample] = &[
         edit: "BF.ADD k another",
         read: &["BF.CARD k", "BF.MEXISTS k item-1 item-2 another"],
     },
+    Sample {
+        type_name: "MBbloomCF",
+        create: &["CF.RESERVE k 1000000"],
+        grow: "CF.ADD k item-{}",
+        edit: "CF.DEL k item-1",
+        read: &["CF.INFO k", "CF.MEXISTS k item-1 item-2 another"],
+    },
+    Sample {
+        type_name: "CMSk-TYPE",
+        create: &["CMS.INITBYDIM k 100000 2"],
+        grow: "CMS.INCRBY k item-{} {}",
+        edit: "CMS.INCRBY k another 5",
+        read: &["CMS.INFO k", "CMS.QUERY k item-1 item-2 another"],
+    },
+    Sample {
+        type_name: "TDIS-TYPE",
+        create: &["TDIGEST.CREATE k"],
+        grow: "TDIGEST.ADD k {}",
+        edit: "TDIGEST.ADD k -5",
+        read: &["TDIGEST.MIN k", "TDIGEST.QUANTILE k 0.1 0.5 1"],
+    },
+    Sample {
+        type_name: "TopK-TYPE",
+        create: &["TOPK.RESERVE k 20 50000 2 0.9"],
+        grow: "TOPK.INCRBY k item-{} {}",
+        edit: "TOPK.INCRBY k another 50000",
+        read: &["TOPK.LIST k WITHCOUNT", "TOPK.COUNT k item-1 item-2"],
+    },
 ];

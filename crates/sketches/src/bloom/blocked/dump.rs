@@ -1,25 +1,12 @@
 //! A Bloom filter as bytes: a header, and chunks of its bits.
 
 use super::layer::{Layer, Shape};
-use super::{BloomError, BloomFilter, BloomSettings};
+use super::{Blocked, BloomError, BloomSettings};
+use crate::stored::take;
 
 const MAGIC_AND_VERSION: &[u8] = b"RKBF\x01";
 
-/// # The byte form, version 1
-///
-/// ```text
-/// header: "RKBF" | 01 | error rate: f64 | expansion: u32 | layer, layer, ...
-/// layer:  capacity: u64 | items: u64 | pages: u32 | page bytes: u32 | probes: u32
-/// ```
-/// Numbers are little-endian. The bits are the pages of all the layers, end to end. A chunk is one
-/// or more whole pages at an offset in them, and a page that no chunk gives is all zeroes.
-///
-/// With `h(seed)` the MurmurHash64A of an item, its page is `h(0x9e3779b97f4a7c15) * pages >> 64`.
-/// For its bits, start from `s = h(0x6a09e667f3bcc908)`. Each probe steps to
-/// `s * 6364136223846793005 + 1` modulo 2^64 and takes bit `(s >> 32) * page bits >> 32`, where
-/// bit 0 is the least significant of the page's first byte.
-impl BloomFilter {
-    /// Everything about the filter but its bits.
+impl Blocked {
     pub fn header(&self) -> Vec<u8> {
         let mut header = MAGIC_AND_VERSION.to_vec();
         header.extend(self.error_rate.to_le_bytes());
@@ -33,8 +20,6 @@ impl BloomFilter {
         header
     }
 
-    /// The pages that have been written and start at `offset` or later, in order, with their
-    /// offsets.
     pub fn chunks_from(&self, offset: u64) -> impl Iterator<Item = (u64, &[u8])> {
         self.layers.iter().zip(self.layer_offsets()).flat_map(move |(layer, start)| {
             let size = u64::from(layer.shape.page_bytes);
@@ -44,10 +29,6 @@ impl BloomFilter {
         })
     }
 
-    /// Gives `visit` every chunk with its offset, in any order, releasing each page as it goes.
-    ///
-    /// # Errors
-    /// Stops at the first error from `visit`.
     pub fn drain<E>(self, mut visit: impl FnMut(u64, &[u8]) -> Result<(), E>) -> Result<(), E> {
         let offsets: Vec<_> = self.layer_offsets().collect();
         // Only the last layer takes writes, so it is the one to release first.
@@ -58,18 +39,6 @@ impl BloomFilter {
         })
     }
 
-    /// The filter that `header` describes, with no bit set until its chunks are loaded.
-    ///
-    /// # Errors
-    /// [`BloomError::InvalidHeader`].
-    pub fn from_header(header: &[u8]) -> Result<Self, BloomError> {
-        Self::parse_header(header).ok_or(BloomError::InvalidHeader)
-    }
-
-    /// Restores one chunk, or several adjacent ones joined together.
-    ///
-    /// # Errors
-    /// [`BloomError::InvalidChunk`].
     pub fn load_chunk(&mut self, mut offset: u64, mut bytes: &[u8]) -> Result<(), BloomError> {
         let mut pages = Vec::new();
         while !bytes.is_empty() {
@@ -85,7 +54,7 @@ impl BloomFilter {
         Ok(())
     }
 
-    fn parse_header(header: &[u8]) -> Option<Self> {
+    pub fn parse_header(header: &[u8]) -> Option<Self> {
         let rest = &mut header.strip_prefix(MAGIC_AND_VERSION)?;
         let error_rate = f64::from_le_bytes(take(rest)?);
         let expansion = u32::from_le_bytes(take(rest)?);
@@ -121,8 +90,4 @@ impl BloomFilter {
         (within < shape.bytes() && within.is_multiple_of(size))
             .then_some((layer, (within / size) as usize))
     }
-}
-
-fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-    bytes.split_off(..N)?.try_into().ok()
 }
