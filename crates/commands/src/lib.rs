@@ -30,6 +30,7 @@ mod spec;
 mod decimal;
 mod scan;
 
+mod array;
 mod bitmap;
 mod bloom;
 mod generic;
@@ -38,6 +39,7 @@ mod hash;
 mod hyperloglog;
 mod json;
 mod list;
+mod series;
 mod set;
 mod sketches;
 mod sort;
@@ -99,5 +101,7 @@ pub const FAMILIES: &[Family] = &[
     Family { group: "cms", commands: sketches::count_min::COMMANDS },
     Family { group: "topk", commands: sketches::top_k::COMMANDS },
     Family { group: "tdigest", commands: sketches::t_digest::COMMANDS },
+    Family { group: "timeseries", commands: series::COMMANDS },
+    Family { group: "array", commands: array::COMMANDS },
     Family { group: "throttle", commands: throttle::COMMANDS },
 ];

@@ -27,6 +27,7 @@
 //! ```
 //! The `leaderboard` example does the same at scale.
 
+pub mod array;
 pub mod intset;
 mod limits;
 mod packed;

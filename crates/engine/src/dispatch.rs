@@ -211,6 +211,9 @@ impl Context<'_> {
                 context.no_touch = context.no_touch && entry.spec.name != "touch";
                 context.has_key_restrictions = context.has_key_restrictions
                     && !acl::may_read_any_key(self.core, entry, request);
+                if context.has_key_restrictions && entry.spec.keys.is_empty() {
+                    self.core.store.readable_keys = acl::readable_keys(self.core, entry, request);
+                }
                 self.core.store.run(db, context, run, args, out)
             }
             Handler::Engine(run) => run(self, args, out),

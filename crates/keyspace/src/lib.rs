@@ -58,6 +58,7 @@ pub use list::List;
 pub use redkite_compression::{Compressor, Tally};
 pub use redkite_encodings::Limits;
 pub use redkite_encodings::suggestions::{Suggestion, Suggestions};
+pub use redkite_encodings::array::Array;
 pub use redkite_eviction::{Policy, Rule, Stamp, Tracker};
 pub use redkite_pages::Structure;
 pub use redkite_sketches::BloomFilter;

@@ -102,7 +102,7 @@ impl<L: Leaf> Sequence<L> {
 
     /// For a sorted sequence: the last leaf that `starts_before` holds for, or else the first,
     /// and the index of its first entry.
-    fn search(&self, starts_before: impl Fn(&L) -> bool) -> (&L, usize) {
+    pub fn search(&self, starts_before: impl Fn(&L) -> bool) -> (&L, usize) {
         let (mut node, mut start) = (self, 0);
         loop {
             match &node.kind {

@@ -19,6 +19,8 @@ pub enum EventClass {
     SortedSet = b'z',
     /// Stream commands.
     Stream = b't',
+    /// Array commands.
+    Array = b'a',
     /// Commands that Redis has as modules, such as the Bloom filter's.
     Module = b'd',
     /// A key expired.

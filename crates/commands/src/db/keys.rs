@@ -4,6 +4,7 @@ use std::ptr;
 
 use redkite_keyspace::{Adopted, Copied, Database, Expiry, Item, Location, Place, Value};
 use redkite_protocol::{Request, SharedBytes};
+use redkite_series::Series;
 
 use super::{Db, Event};
 
@@ -38,6 +39,22 @@ impl<'a> Db<'a> {
         } else {
             let put = |db: &mut Database, at, now| db.set(at, key, value, deadline.into(), now);
             self.slot(key).replace(put, event);
+            self.settle_copy(key);
+        }
+    }
+
+    /// After a value has come to `key` as a copy. A time series knows its own name, and under a
+    /// new one has no links to others.
+    pub(crate) fn settle_copy(&mut self, key: &[u8]) {
+        let series = self
+            .peek(key)
+            .filter(|item| item.is::<Series>())
+            .and_then(|item| item.get::<Series>().ok());
+        if series.is_some_and(|series| *series.name != *key)
+            && let Ok(Some(mut series)) = self.write::<Series>(key)
+        {
+            (series.name, series.source) = (key.into(), None);
+            series.retain_rules(|_| false);
         }
     }
 
@@ -171,6 +188,13 @@ impl<'d, 'a, 'k> Slot<'d, 'a, 'k> {
         let key = self.key;
         self.put(|db, at, now| db.set_string(at, key, digits, expiry, now));
         self.changed(event)
+    }
+
+    /// Stores an edited copy of the key's value. To subscribers that is an edit, not an overwrite.
+    pub(crate) fn revise(mut self, value: Value, event: Event) {
+        let key = self.key;
+        self.put(|db, at, now| db.set(at, key, value, Expiry::Keep, now));
+        self.changed(event);
     }
 
     /// Gives the key a deadline, or deletes it if that has passed, and logs which.

@@ -110,6 +110,12 @@ impl Db<'_> {
         !self.context.has_key_restrictions
     }
 
+    /// Whether the caller may read `key`, in a command that names no keys.
+    pub fn may_read(&self, key: &[u8]) -> bool {
+        let allows = |pattern: &Vec<u8>| crate::glob::matches(pattern, key);
+        self.may_read_any_key() || self.store.readable_keys.iter().any(allows)
+    }
+
     /// Whether this is a node of a cluster.
     pub fn is_cluster(&self) -> bool {
         self.store.keyspace.has_slots()

@@ -83,6 +83,8 @@ pub struct Store {
     pub effects: Effects,
     /// Counters.
     pub stats: Stats,
+    /// The patterns of the keys that the caller may read, while it [has restrictions](Context).
+    pub readable_keys: Vec<Vec<u8>>,
     pub(super) dirty: u64,
     pub(super) rng: RefCell<SmallRng>,
     pub(super) deferred: RefCell<Vec<Deferred>>,
@@ -98,6 +100,7 @@ impl Store {
             journal: Journal::default(),
             effects: Effects::default(),
             stats: Stats::default(),
+            readable_keys: Vec::new(),
             dirty: 0,
             rng: RefCell::new(SmallRng::seed_from_u64(seed)),
             deferred: RefCell::default(),

@@ -50,6 +50,7 @@ fn rename(db: &mut Db<'_>, mut args: Args<'_>, replaces: bool) -> Result<bool, C
         |db| _ = db.slot(from).delete(event("rename_from")),
         event("rename_to"),
     );
+    crate::series::follow_rename(db, from, to);
     Ok(true)
 }
 
@@ -119,6 +120,7 @@ fn copy(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     out.integer(value.is_some().into());
     if let Some(value) = value {
         slot.paste(value, |_| {}, event("copy_to"));
+        target.settle_copy(to);
     }
     Ok(())
 }

@@ -131,6 +131,14 @@ pub(crate) fn may_read_any_key(core: &Core, entry: Entry, request: Request<'_>) 
     })
 }
 
+/// The patterns of the keys that the caller may read in this command.
+pub(crate) fn readable_keys(core: &Core, entry: Entry, request: Request<'_>) -> Vec<Vec<u8>> {
+    let client = &core.clients[core.caller];
+    let selectors = core.users.get(client.user).into_iter().flat_map(|user| user.all_selectors());
+    let selectors = selectors.filter(|it| it.check(entry, request, client.db).is_ok());
+    selectors.flat_map(|it| it.readable_patterns().cloned()).collect()
+}
+
 /// Logs the caller in, for AUTH and HELLO.
 pub(crate) fn authenticate(core: &mut Core, name: &[u8], password: &[u8]) -> Outcome {
     // Hashed first, so that the time taken does not tell which users exist.

@@ -153,6 +153,10 @@ impl Selector {
         self.keys.as_ref().is_none_or(|patterns| patterns.iter().any(is_total))
     }
 
+    pub fn readable_patterns(&self) -> impl Iterator<Item = &Vec<u8>> {
+        self.keys.iter().flatten().filter(|pattern| pattern.read).map(|pattern| &pattern.glob)
+    }
+
     /// A subscription to a pattern needs that very pattern, since one glob cannot vouch for another.
     pub fn allows_channel(&self, name: &[u8], is_pattern: bool) -> bool {
         let covers =

@@ -18,6 +18,8 @@ static CODECS: &[Codec] = &[
     sketches::COUNT_MIN,
     sketches::TOP_K,
     sketches::T_DIGEST,
+    super::series::CODEC,
+    super::array::CODEC,
     // One entry a line.
 ];
 

@@ -3,6 +3,7 @@
 //! Every encoding is read, and checked in full. Only the plainest of each type is written, since
 //! every version loads it and it needs no order, so a value can be drained page by page.
 
+mod array;
 mod bloom;
 pub(crate) mod codecs;
 mod collection;
@@ -10,6 +11,7 @@ mod fields;
 mod hash;
 mod json;
 pub(crate) mod module;
+mod series;
 mod sketches;
 mod sorted_set;
 mod stream;

@@ -121,7 +121,7 @@ fn any_changed_or_missing_byte_is_noticed() {
 fn what_cannot_be_held_is_named() {
     let unknown_module = b"\x07\x02bf\x81\x34\x16\xe5\xa2\x89\xbe\xf8\x04";
     for (body, expected) in [
-        (&b"REDIS0014\x1c\x02ar\x01"[..], "type array in key \"ar\""),
+        (&b"REDIS0014\x1d\x02ar\x01"[..], "unknown type 29 in key \"ar\""),
         (&[b"REDIS0012", &unknown_module[..]].concat(), "module type NBbloom-- in key \"bf\""),
         (b"VALKEY080\x18\x01h\x01", "unknown type 24 in key \"h\""),
         (b"REDIS0011\x80\x01s\x00\x00", "unknown type 128"),

@@ -25,6 +25,8 @@ use super::Subject;
 
 const COMMANDS: &str = concat!(include_str!("commands.txt"), include_str!("documents.txt"));
 const COMMANDS: &str = concat!(include_str!("commands.txt"), include_str!("sketches.txt"));
+const COMMANDS: &str =
+    concat!(include_str!("commands.txt"), include_str!("sketches.txt"), include_str!("series.txt"));
 const STEPS_PER_SEQUENCE: usize = 200;
 
 /// A name and its arguments.

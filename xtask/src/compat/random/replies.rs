@@ -59,6 +59,8 @@ fn loosen(command: &[Vec<u8>], reply: &mut Value) {
         "OBJECT" if reply.bytes().is_ok_and(|name| name == b"embstr") => {
             *reply = Value::Bulk("raw".into())
         }
+        "TS.INFO" => forget_series_layout(reply),
+        name if name.starts_with("TS.") => reply.visit(&mut round_sample),
         "XINFO" => forget_fields(reply),
         "XPENDING" if command.len() > 3 => forget_idle_times(reply),
         "XREADGROUP" => reply.visit(&mut forget_idle_times),
@@ -130,6 +132,35 @@ fn scans_everything(command: &[Vec<u8>]) -> bool {
 pub fn sort_may_tie(command: &[Vec<u8>]) -> bool {
     let is_open = |pattern: &[u8]| !pattern.contains(&b'*') || has_word(command, "ALPHA");
     command.windows(2).any(|pair| pair[0] == b"BY" && is_open(&pair[1]))
+}
+
+/// Sums that are taken in another order differ in their last digits.
+fn round_sample(value: &mut Value) {
+    let rounded =
+        |text: &[u8]| Some(format!("{:.9e}", str::from_utf8(text).ok()?.parse::<f64>().ok()?));
+    match value {
+        Value::Simple(text)
+            if text.len() > 12
+                && let Some(short) = rounded(text) =>
+        {
+            *text = short.into()
+        }
+        Value::Double(text)
+            if text.len() > 12
+                && let Some(short) = rounded(text.as_bytes()) =>
+        {
+            *text = short
+        }
+        _ => {}
+    }
+}
+
+fn forget_series_layout(info: &mut Value) {
+    for [name, field] in info.items_mut().as_chunks_mut().0 {
+        if matches!(name.bytes(), Ok(b"memoryUsage" | b"chunkCount")) {
+            *field = Value::Nil;
+        }
+    }
 }
 
 fn forget_fields(info: &mut Value) {

@@ -1,5 +1,6 @@
 //! What every type of value must do. A new type adds a row to `samples.rs`.
 
+mod redis_file;
 mod samples;
 
 use redkite_engine::{Peer, Role};

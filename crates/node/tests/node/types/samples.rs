@@ -100,6 +100,20 @@ pub const SAMPLES: &[Sample] = &[
         read: &["CMS.INFO k", "CMS.QUERY k item-1 item-2 another"],
     },
     Sample {
+        type_name: "TSDB-TYPE",
+        create: &["TS.CREATE k LABELS room hall"],
+        grow: "TS.MADD k {}000 0.{}1 k {}100 -7.{}3 k {}230 {}e9 k {}500 0.{}7 k {}770 -{}.1",
+        edit: "TS.ADD k 1000001 5",
+        read: &["TS.RANGE k - + AGGREGATION sum,count 100000", "TS.MGET FILTER room=hall"],
+    },
+    Sample {
+        type_name: "array",
+        create: &["ARINSERT k first"],
+        grow: "ARSET k {}0 a-fairly-long-element-of-an-array-that-ends-with-the-number-{} {}",
+        edit: "ARSET k 10005 changed",
+        read: &["ARNEXT k", "ARSCAN k 0 99999999"],
+    },
+    Sample {
         type_name: "TDIS-TYPE",
         create: &["TDIGEST.CREATE k"],
         grow: "TDIGEST.ADD k {}",
