@@ -18,7 +18,9 @@ mod replica_acks;
 mod replication;
 mod scaling;
 mod search;
+mod series;
 mod shapes;
+mod sketches;
 mod snapshots;
 mod stalls;
 mod sweep;
@@ -43,6 +45,8 @@ pub const ALL: &[Measure] = &[
     Measure { name: "bloom", cases: bloom::cases },
     Measure { name: "json", cases: json::cases },
     Measure { name: "vectors", cases: vectors::cases },
+    Measure { name: "sketches", cases: sketches::cases },
+    Measure { name: "series", cases: series::cases },
     Measure { name: "hit-ratio", cases: hit_ratio::cases },
     Measure { name: "policies", cases: policies::cases },
     Measure { name: "eviction", cases: eviction::cases },

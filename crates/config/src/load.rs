@@ -171,6 +171,10 @@ impl<F: Files> Loader<F> {
                 return Ok(());
             }
             (b"include" | b"rename-command" | b"user", _) => Err(wrong_count(&values)),
+            (b"loadmodule", [path]) if is_built_in(path) => Ok(()),
+            (b"loadmodule", [path, ..]) if is_built_in(path) => {
+                Err("not supported: this module is built in, and takes no arguments".to_owned())
+            }
             (b"loadmodule", _) => Err("not supported: modules cannot be loaded".to_owned()),
             (b"sentinel", _) => Err("not supported: run Redis's own redis-sentinel".to_owned()),
             _ => match Setting::find(name) {
@@ -221,6 +225,13 @@ impl<F: Files> Loader<F> {
 /// The start of some bytes, safe to print.
 fn quoted(bytes: &[u8]) -> String {
     String::from_utf8_lossy(&bytes[..bytes.len().min(80)]).escape_debug().to_string()
+}
+
+/// Whether this is the file of a module whose commands Redkite has.
+fn is_built_in(path: &[u8]) -> bool {
+    const FILES: [&[u8]; 4] =
+        [b"redisbloom.so", b"redisearch.so", b"redistimeseries.so", b"rejson.so"];
+    path.rsplit(|&byte| byte == b'/').next().is_some_and(|file| FILES.contains(&file))
 }
 
 fn wrong_count(values: &[&[u8]]) -> String {

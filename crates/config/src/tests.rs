@@ -89,6 +89,10 @@ fn a_bad_line_is_named_with_its_cause() {
         ("requirepass two words", "requirepass: wrong number of arguments"),
         ("dir \"open", "unbalanced quotes"),
         ("p\0o\0r\0t\0", "the file is not UTF-8 text"),
+        (
+            "loadmodule /lib/rejson.so x",
+            "loadmodule: not supported: this module is built in, and takes no arguments",
+        ),
         ("loadmodule a.so", "loadmodule: not supported: modules cannot be loaded"),
         ("socket-mark-id 1", "socket-mark-id: not supported: sockets are not marked"),
         ("include absent.conf", "cannot include 'absent.conf': entity not found"),

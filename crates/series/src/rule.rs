@@ -114,17 +114,19 @@ impl Rule {
 
         let last = samples.last().map_or(0, |last| last.time);
         if self.open.as_ref().map_or(last < end, |open| *open.start() <= start) {
-            (self.open, self.tally) = (Some(bucket), tally);
+            if self.open.is_some() {
+                (self.open, self.tally) = (Some(bucket), tally);
+            }
             return None;
         }
         let value = if tally.is_empty() {
             return Some(Update::Emptied(start..=start));
         } else if weighs_time {
             tally.weighted_mean((start, end), None, samples.find_number(end..=u64::MAX, false))?
-        } else if tally.serves(self.aggregator) {
-            tally.value(self.aggregator)
-        } else {
+        } else if tally.numbers == 0 && self.aggregator == Aggregator::Sum {
             f64::NAN
+        } else {
+            tally.value(self.aggregator)
         };
         Some(Update::Revised(Sample { time: start, value }))
     }

@@ -134,7 +134,7 @@ impl Series {
         }
         let removed = self.samples.remove(times.clone(), self.chunk_limit());
         let mut updates = Vec::new();
-        for (place, rule) in self.rules.iter_mut().enumerate().filter(|_| removed > 0) {
+        for (place, rule) in self.rules.iter_mut().enumerate().filter(|_| !times.is_empty()) {
             updates.extend(rule.remove(&times, &self.samples).into_iter().map(|it| (place, it)));
         }
         Ok((removed, updates))

@@ -12,6 +12,7 @@ mod random;
 mod replication;
 mod tcl;
 mod tools;
+mod types;
 mod upgrade;
 
 use std::path::PathBuf;
@@ -38,6 +39,7 @@ pub fn run(mut args: Arguments) -> Result<()> {
         Some("promises") => promises::run(&subject, args),
         Some("replication") => replication::run(&subject, args),
         Some("upgrade") => upgrade::run(&subject),
+        Some("types") => types::run(&subject),
         Some("tools") => tools::run(&subject),
         None | Some("random") => random::run(&subject, args),
         Some("tcl") => tcl::run(&subject, args),

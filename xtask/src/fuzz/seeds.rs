@@ -70,6 +70,7 @@ fn made(target: &str) -> Result<Seeds> {
             [harvest(&Peer::Redis.server()?, rdb)?, harvest(&Peer::Valkey.server()?, rdb)?].concat()
         }
         "restore" => [harvest(&Peer::Redis.server()?, dumps)?, harvest(&ours()?, dumps)?].concat(),
+        "types" => harvest(&ours()?, dumps)?,
         "snapshot" => harvest(&ours()?, |server, client| Ok(vec![saved(server, client)?]))?,
         _ => Vec::new(),
     })

@@ -42,6 +42,7 @@ const fn reads(spec: Spec) -> Spec {
 }
 
 fn parse_unsigned(text: &[u8]) -> Result<u64, CommandError> {
+    let text = if text == b"-0" { b"0" } else { text };
     str::from_utf8(text.trim_ascii_start()).ok().and_then(|text| text.parse().ok()).ok_or(BAD_INDEX)
 }
 

@@ -115,7 +115,8 @@ pub(super) const LASTITEMS: Command = Command {
         "Returns the elements that were appended last.",
     )),
     run: |db, mut args, out| {
-        let (key, count) = (args.key()?, args.next::<i64>()?);
+        let (key, count) =
+            (args.key()?, args.next_or::<i64>(CommandError::new("ERR invalid COUNT"))?);
         if count <= 0 {
             out.array(0);
             return Ok(());

@@ -30,31 +30,22 @@ pub(super) fn write_row(out: &mut Reply, time: u64, values: &[f64]) {
     }
 }
 
+/// `12.5` and `300`, but `2.5E-1` and `9E15`.
 fn write_text(out: &mut Reply, value: f64) {
-    let mut buffer = ryu::Buffer::new();
-    if (1.0..1e16).contains(&value.abs()) || value == 0.0 {
+    const PLAIN_BELOW: f64 = (1_u64 << 52) as f64;
+    if (1.0..PLAIN_BELOW).contains(&value.abs()) || value == 0.0 {
+        let mut buffer = ryu::Buffer::new();
         let text = buffer.format_finite(value);
         return out.simple(text.strip_suffix(".0").unwrap_or(text));
     }
-    let text = match value {
-        f64::INFINITY => "Infinity",
-        f64::NEG_INFINITY => "-Infinity",
-        _ => &scientific(buffer.format(value)),
-    };
-    out.simple(text);
-}
-
-/// Rewrites `0.25` as `2.5E-1`. Seventeen digits that make a whole number stay plain.
-fn scientific(text: &str) -> String {
-    let (sign, unsigned) = text.split_at(usize::from(text.starts_with('-')));
-    let Some(fraction) = unsigned.strip_prefix("0.") else {
-        return match unsigned.strip_suffix("e16") {
-            Some(digits) if digits.len() == 18 => [sign, &digits[..1], &digits[2..]].concat(),
-            _ => text.replace('e', "E"),
-        };
-    };
-    let digits = fraction.trim_start_matches('0');
-    let (mut exponent, point) = (itoa::Buffer::new(), if digits.len() > 1 { "." } else { "" });
-    let exponent = exponent.format(fraction.len() - digits.len() + 1);
-    [sign, &digits[..1], point, &digits[1..], "E-", exponent].concat()
+    if value.is_infinite() {
+        return out.simple(if value > 0.0 { "Infinity" } else { "-Infinity" });
+    }
+    let text = format!("{value:E}");
+    // A large number that needs every one of its digits stays plain.
+    let needs_every_digit = text
+        .split_once('.')
+        .and_then(|(_, rest)| rest.split_once('E'))
+        .is_some_and(|(fraction, exponent)| exponent.parse() == Ok(fraction.len()));
+    out.simple(&if needs_every_digit { value.to_string() } else { text });
 }

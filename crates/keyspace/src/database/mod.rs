@@ -26,8 +26,8 @@ pub use edit::Edit;
 use evict::Queues;
 pub use slots::SlotOf;
 use slots::Slots;
-pub use view::DatabaseView;
 use terms::Terms;
+pub use view::DatabaseView;
 pub use write::{Copied, Expiry};
 
 /// A map from keys to values, with their deadlines and access history.

@@ -219,7 +219,6 @@ fn read_other(input: &mut Input<'_>, tag: u8, dialect: Dialect, limits: &Limits)
             hash::read_packed(input, listpack::unpack, true, limits)?
         }
         STREAM_4 | STREAM_5 => stream::read(input, tag, limits)?,
-        ARRAY => return Err(input.unsupported("a value of type array")),
         TEMPLATE_HASH_LISTPACK | TEMPLATE_HASH => template::read_whole(input, tag, limits)?,
         SPARSE_STRING if dialect == Dialect::Snap => string::read_sparse(input)?.into(),
         _ => read_extension(input, tag, limits)?,

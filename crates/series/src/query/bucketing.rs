@@ -3,8 +3,7 @@
 use std::ops::{ControlFlow, RangeInclusive};
 
 use crate::aggregate::Tally;
-use crate::samples::Samples;
-use crate::{Aggregator, Buckets, Error, Rows, Sample};
+use crate::{Aggregator, Buckets, Error, Rows, Sample, Series};
 
 /// The time that stands for a bucket.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,7 +43,7 @@ type Times = RangeInclusive<u64>;
 
 pub(super) struct Bucketing<'a> {
     aggregation: &'a Aggregation,
-    samples: &'a Samples,
+    series: &'a Series,
     times: Times,
     is_reversed: bool,
     limit: usize,
@@ -64,14 +63,14 @@ pub(super) struct Bucketing<'a> {
 impl<'a> Bucketing<'a> {
     pub fn new(
         aggregation: &'a Aggregation,
-        samples: &'a Samples,
+        series: &'a Series,
         times: Times,
         is_reversed: bool,
         limit: usize,
     ) -> Self {
         let mut bucketing = Self {
             aggregation,
-            samples,
+            series,
             times,
             is_reversed,
             limit,
@@ -128,9 +127,9 @@ impl<'a> Bucketing<'a> {
         let times = match is_after {
             _ if !self.weighs_time || self.times.is_empty() => return None,
             true => self.times.end().checked_add(1)?..=u64::MAX,
-            false => 0..=self.times.start().checked_sub(1)?,
+            false => self.series.horizon()..=self.times.start().checked_sub(1)?,
         };
-        self.samples.find_number(times, !is_after)
+        self.series.samples.find_number(times, !is_after)
     }
 
     /// Ends the open bucket, and opens that of `time`.

@@ -59,13 +59,8 @@ impl Query {
             });
             return Ok(rows);
         };
-        let mut bucketing = Bucketing::new(
-            aggregation,
-            &series.samples,
-            times.clone(),
-            self.is_reversed,
-            self.limit,
-        );
+        let mut bucketing =
+            Bucketing::new(aggregation, series, times.clone(), self.is_reversed, self.limit);
         self.scan(series, times, latest, |samples| bucketing.feed(samples));
         bucketing.finish()
     }

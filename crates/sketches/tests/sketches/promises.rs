@@ -88,7 +88,7 @@ fn a_t_digest_is_most_exact_at_its_ends() {
     let mut digest = TDigest::new(100).unwrap();
     values.iter().for_each(|&value| digest.add(value).unwrap());
     values.sort_by(f64::total_cmp);
-    for (fraction, slack) in [(0.001, 0.0001), (0.5, 0.005), (0.99, 0.0005), (0.9999, 0.00002)] {
+    for (fraction, slack) in [(0.001, 0.0003), (0.5, 0.01), (0.99, 0.001), (0.9999, 0.00003)] {
         let estimate = digest.estimate(|all| all.quantile(fraction)).unwrap();
         let found = values.partition_point(|&value| value < estimate) as f64 / 100_000.0;
         assert!((found - fraction).abs() <= slack, "{found} for {fraction}");

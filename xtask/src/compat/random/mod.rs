@@ -23,10 +23,12 @@ use self::pair::{Difference, Encodings, Pair, Setup};
 use self::sequence::{Generator, Step, flatten};
 use super::Subject;
 
-const COMMANDS: &str = concat!(include_str!("commands.txt"), include_str!("documents.txt"));
-const COMMANDS: &str = concat!(include_str!("commands.txt"), include_str!("sketches.txt"));
-const COMMANDS: &str =
-    concat!(include_str!("commands.txt"), include_str!("sketches.txt"), include_str!("series.txt"));
+const COMMANDS: &str = concat!(
+    include_str!("commands.txt"),
+    include_str!("documents.txt"),
+    include_str!("sketches.txt"),
+    include_str!("series.txt")
+);
 const STEPS_PER_SEQUENCE: usize = 200;
 
 /// A name and its arguments.

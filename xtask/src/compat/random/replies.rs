@@ -42,7 +42,7 @@ fn loosen(command: &[Vec<u8>], reply: &mut Value) {
     reply.sort_if_unordered(command);
     let name = name_of(command);
     super::documents::loosen(&name, command, reply);
-    if ["BZ", "GEO", "Z"].iter().any(|start| name.starts_with(start)) {
+    if ["AROP", "BZ", "GEO", "Z"].iter().any(|start| name.starts_with(start)) {
         reply.visit(&mut shorten_float);
     }
     match name.as_str() {

@@ -178,6 +178,21 @@ fn is_comparable(command: &[Vec<u8>]) -> bool {
                 && command[1] == b"td3"
                 && command[2..].iter().all(|it| it != b"td3")
         }
+        // Redis repeats a bucket when it fills gaps backwards, and takes ALIGN for a label's name.
+        name if name.starts_with("TS.") && name.ends_with("RANGE") => {
+            let has_both = |one, other| has_word(command, one) && has_word(command, other);
+            !has_both("TWA", "EMPTY") && !has_both("SELECTED_LABELS", "ALIGN")
+        }
+        "TS.CREATERULE" => {
+            command.len() < 5 || command[3] == b"AGGREGATION" && command[1] == b"rising"
+        }
+        // Any other time would be the clock's.
+        "TS.INCRBY" | "TS.DECRBY" => {
+            command.len() == 5 && command[3] == b"TIMESTAMP" && number(4) >= Some(0)
+        }
+        "TS.ADD" if command.get(1).is_some_and(|key| key == b"rising") => {
+            number(2).is_none_or(|time| time >= 10 && time % 10 == 0)
+        }
         "XADD" => !has_word(command, "*"),
         "SETBIT" | "SETRANGE" => !is_far_bit(2),
         "BITFIELD" => !after("SET").chain(after("INCRBY")).any(|at| is_far_bit(at + 1)),
