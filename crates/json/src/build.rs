@@ -5,13 +5,11 @@
 
 use std::mem;
 
-use redkite_pages::Arc;
-
-use crate::names;
-use crate::node::{Node, Paged};
+use crate::node::{Large, Node};
 use crate::packed::{self, Cursor, HEADER, MAX_BODY, Shape};
 use crate::precision::Precision;
 use crate::run::{Linked, Run};
+use crate::words;
 
 /// An object with more members is paged, which bounds the search for a repeated name. It is also
 /// taken for a map whose names are data, so its later names are not shared.
@@ -118,12 +116,10 @@ impl Builder {
 
     fn page_elements(&mut self, array: &mut Open) {
         let elements = &self.out[array.body..];
-        match &mut array.paged {
-            Some(Node::Paged(paged)) => {
-                let runs = &mut Arc::make_mut(paged).runs;
-                runs.edit(runs.len(), |run, _| run.extend(elements));
-            }
-            none => *none = Some(paged(Shape::Array, elements)),
+        if let Some(Large::Paged(paged)) = array.paged.as_mut().and_then(Node::large_mut) {
+            paged.runs.edit(paged.runs.len(), |run, _| run.extend(elements));
+        } else {
+            array.paged = Some(paged(Shape::Array, elements));
         }
         self.out.truncate(array.body);
         if let (Some(array), Some(large)) = (&mut array.paged, self.large.take()) {
@@ -140,10 +136,11 @@ impl Builder {
     /// Starts a member of `object`. Its value comes next.
     #[inline]
     pub fn begin_member(&mut self, object: &mut OpenObject, name: &str) {
-        let hash = names::hash(name.as_bytes());
+        let hash = words::hash(name.as_bytes());
         let (word, bit) = (&mut object.seen[(hash >> 60) as usize], 1 << (hash >> 54 & 63));
         object.may_repeat = mem::replace(word, *word | bit) & bit != 0;
-        let id = if object.len < MAX_PACKED_MEMBERS { names::share(name, hash) } else { None };
+        let id =
+            if object.len < MAX_PACKED_MEMBERS { words::NAMES.share(name, hash) } else { None };
         let start = self.out.len();
         packed::put_name(&mut self.out, name, id);
         object.member = (start, self.out.len());
@@ -192,5 +189,5 @@ impl Builder {
 }
 
 fn paged(shape: Shape, body: &[u8]) -> Node {
-    Node::Paged(Arc::new(Paged::new(Run::new(shape, body))))
+    Node::paged(Run::new(shape, body))
 }

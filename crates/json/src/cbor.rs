@@ -4,10 +4,10 @@ use ciborium_ll::{Decoder, Encoder, Header, simple};
 
 use crate::build::Builder;
 use crate::error::{Error, MAX_DEPTH};
-use crate::names;
 use crate::node::{Node, NodeRef};
 use crate::packed::{self, FALSE, NULL, Shape, TRUE, Token};
 use crate::precision::Precision;
+use crate::words;
 
 /// The tag of each array of floats. bfloat16 has no standard one, so it has Redis's.
 const FLOAT_TAGS: [(u64, Precision); 4] =
@@ -44,7 +44,7 @@ impl<'a> Reader<'a> {
             Header::Float(number) if number.is_finite() => packed::put_float(out, number),
             Header::Text(Some(len)) => {
                 let text = self.text(len)?;
-                self.builder.string(text, names::is_plain(text.as_bytes()));
+                self.builder.string(text, words::is_plain(text.as_bytes()));
             }
             _ if depth == MAX_DEPTH => return None,
             Header::Array(Some(len)) => {

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use redkite_pages::{Arc, Leaf};
+use redkite_pages::Leaf;
 
-use crate::names;
-use crate::node::{Node, NodeRef, Paged};
+use crate::node::{Large, Node, NodeRef};
 use crate::packed::{self, Cursor, HEADER, MAX_BODY, NULL, Name, Shape, Token};
 use crate::positions::Positions;
 use crate::run::{Linked, Run};
+use crate::words;
 
 impl Node {
     /// Changes the value that `positions` lead to.
@@ -51,8 +51,8 @@ impl Node {
     /// Changes the run that holds entry `index`, and then picks the form that suits the size.
     fn edit_run<R>(&mut self, index: usize, change: impl FnOnce(&mut Run<Self>, usize) -> R) -> R {
         let fits = |run: &Run<Self>, room| run.links().is_empty() && run.bytes().len() <= room;
-        if let Self::Paged(paged) = self {
-            let result = Arc::make_mut(paged).runs.edit(index, change);
+        if let Some(Large::Paged(paged)) = self.large_mut() {
+            let result = paged.runs.edit(index, change);
             if let Some(run) = paged.runs.as_leaf().filter(|run| fits(run, MAX_BODY / 2)) {
                 *self = Self::container(paged.shape(), run.bytes());
             }
@@ -65,7 +65,7 @@ impl Node {
         let result = change(&mut run, index);
         *self = match fits(&run, MAX_BODY) {
             true => Self::container(shape, run.bytes()),
-            false => Self::Paged(Arc::new(Paged::new(run))),
+            false => Self::paged(run),
         };
         result
     }
@@ -73,9 +73,9 @@ impl Node {
     /// A large object's index. It must be changed before the entries are, since a change to those
     /// may build it afresh.
     fn positions(&mut self) -> Option<&mut Positions> {
-        match self {
-            Self::Paged(paged) => Arc::make_mut(paged).positions.as_mut(),
-            _ => None,
+        match self.large_mut()? {
+            Large::Paged(paged) => paged.positions.as_mut(),
+            Large::String(_) => None,
         }
     }
 
@@ -103,7 +103,8 @@ impl Node {
         }
         let mut stored = Vec::new();
         let is_record = matches!(self, Self::Packed(_));
-        let id = is_record.then(|| names::share(name, names::hash(name.as_bytes()))).flatten();
+        let id =
+            is_record.then(|| words::NAMES.share(name, words::hash(name.as_bytes()))).flatten();
         packed::put_name(&mut stored, name, id);
         let mut value = Self::null();
         change(&mut value);
@@ -144,8 +145,7 @@ impl Node {
 
     /// Appends to a string.
     pub fn push_str(&mut self, tail: &str) {
-        if let Self::LongString(text) = self {
-            let text = Arc::make_mut(text);
+        if let Some(Large::String(text)) = self.large_mut() {
             if text.capacity() - text.len() < tail.len() {
                 text.reserve_exact(tail.len() + text.len() / 8);
             }

@@ -1,8 +1,8 @@
 //! A compact JSON document that is cheap to clone and to edit, and JSONPath over it.
 //!
-//! A small document is one block of packed bytes, whose member names are shared with all other
-//! documents. A large one is split into pages at its containers, so an edit copies one page and
-//! the branches above it, however large the document is and whoever else holds a clone.
+//! A small document is one block of packed bytes, whose member names and recurring short strings are
+//! shared with all other documents. A large one is split into pages at its containers, so an edit
+//! copies one page and the branches above it, however large the document is.
 //!
 //! ```
 //! use redkite_json::{Document, Path};
@@ -27,7 +27,6 @@ mod document;
 mod edit;
 mod error;
 mod location;
-mod names;
 mod node;
 mod packed;
 mod parse;
@@ -37,6 +36,7 @@ mod precision;
 mod print;
 mod run;
 mod value;
+mod words;
 
 pub use document::Document;
 pub use error::{Error, MAX_DEPTH};

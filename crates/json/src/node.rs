@@ -4,17 +4,25 @@ use std::slice;
 
 use redkite_pages::{Arc, Leaf, Sequence, allocated};
 
-use crate::names;
 use crate::packed::{self, Cursor, LINK, MAX_BODY, NULL, Name, Shape, Token};
 use crate::positions::Positions;
 use crate::precision::Precision;
 use crate::run::{Linked, Run};
+use crate::words;
 
 #[derive(Clone)]
 pub(crate) enum Node {
     Packed(Box<[u8]>),
-    LongString(Arc<String>),
-    Paged(Arc<Paged>),
+    Large(Arc<Large>),
+}
+
+// Every key pays for one.
+const _: () = assert!(size_of::<Node>() == 2 * size_of::<usize>());
+
+#[derive(Clone)]
+pub(crate) enum Large {
+    String(String),
+    Paged(Paged),
 }
 
 /// A container that is too large to pack.
@@ -32,9 +40,9 @@ impl Node {
 
     pub fn string(text: &str) -> Self {
         if text.len() > MAX_BODY {
-            return Self::LongString(Arc::new(text.to_owned()));
+            return Self::Large(Arc::new(Large::String(text.to_owned())));
         }
-        Self::packing(|out| packed::put_string(out, text, names::is_plain(text.as_bytes())))
+        Self::packing(|out| packed::put_string(out, text, words::is_plain(text.as_bytes())))
     }
 
     pub fn packing(put: impl FnOnce(&mut Vec<u8>)) -> Self {
@@ -52,9 +60,18 @@ impl Node {
     pub fn as_ref(&self) -> NodeRef<'_> {
         match self {
             Self::Packed(bytes) => NodeRef::Packed(bytes),
-            Self::LongString(text) => NodeRef::LongString(text),
-            Self::Paged(paged) => NodeRef::Paged(paged),
+            Self::Large(large) => NodeRef::Large(large),
         }
+    }
+
+    /// A paged container of the entries in `run`.
+    pub fn paged(run: Run<Self>) -> Self {
+        Self::Large(Arc::new(Large::Paged(Paged::new(run))))
+    }
+
+    /// A large value for writing. Its root is copied first if a clone shares it.
+    pub fn large_mut(&mut self) -> Option<&mut Large> {
+        if let Self::Large(large) = self { Some(Arc::make_mut(large)) } else { None }
     }
 }
 
@@ -79,7 +96,7 @@ impl Linked for Node {
 }
 
 impl Paged {
-    pub fn new(run: Run<Node>) -> Self {
+    fn new(run: Run<Node>) -> Self {
         let positions = (run.cursor().shape == Shape::Object).then(|| {
             let mut positions = Positions::new();
             run.cursor().enumerate().for_each(|(at, (name, _))| positions.insert(name.text(), at));
@@ -97,16 +114,22 @@ impl Paged {
 #[derive(Clone, Copy)]
 pub(crate) enum NodeRef<'a> {
     Packed(&'a [u8]),
-    LongString(&'a Arc<String>),
-    Paged(&'a Arc<Paged>),
+    Large(&'a Arc<Large>),
 }
 
 impl<'a> NodeRef<'a> {
     pub fn to_node(self) -> Node {
         match self {
             Self::Packed(bytes) => Node::from_packed(bytes),
-            Self::LongString(text) => Node::LongString(text.clone()),
-            Self::Paged(paged) => Node::Paged(paged.clone()),
+            Self::Large(large) => Node::Large(large.clone()),
+        }
+    }
+
+    #[inline]
+    fn as_paged(self) -> Option<&'a Paged> {
+        match self {
+            Self::Large(large) if let Large::Paged(paged) = &**large => Some(paged),
+            _ => None,
         }
     }
 
@@ -115,8 +138,10 @@ impl<'a> NodeRef<'a> {
     pub fn token(self) -> Token<'a> {
         match self {
             Self::Packed(bytes) => packed::decode(bytes),
-            Self::LongString(text) => Token::String { text: text.as_bytes(), is_plain: false },
-            Self::Paged(paged) => Token::Container(paged.shape(), &[]),
+            Self::Large(large) => match &**large {
+                Large::String(text) => Token::String { text: text.as_bytes(), is_plain: false },
+                Large::Paged(paged) => Token::Container(paged.shape(), &[]),
+            },
         }
     }
 
@@ -126,30 +151,27 @@ impl<'a> NodeRef<'a> {
             Self::Packed(bytes) => {
                 [Shape::Object, Shape::Array].into_iter().find(|&shape| bytes[0] >= shape as u8)
             }
-            Self::LongString(_) => None,
-            Self::Paged(paged) => Some(paged.shape()),
+            Self::Large(_) => self.as_paged().map(Paged::shape),
         }
     }
 
     /// The bytes that the value takes.
     pub fn weight(self) -> usize {
-        let shared = |size: usize| allocated(size_of::<usize>() + size);
+        let own = const { allocated(size_of::<usize>() + size_of::<Large>()) };
         match self {
             Self::Packed(bytes) => bytes.len(),
-            Self::LongString(text) => shared(size_of::<String>()) + allocated(text.capacity()),
-            Self::Paged(paged) => {
-                let positions = paged.positions.as_ref().map_or(0, Positions::heap_bytes);
-                shared(size_of::<Paged>()) + paged.runs.heap_bytes() + positions
-            }
+            Self::Large(large) => match &**large {
+                Large::String(text) => own + allocated(text.capacity()),
+                Large::Paged(Paged { runs, positions }) => {
+                    own + runs.heap_bytes() + positions.as_ref().map_or(0, Positions::heap_bytes)
+                }
+            },
         }
     }
 
     /// The number of entries. What is not a container has none.
     pub fn len(self) -> usize {
-        match self {
-            Self::Paged(paged) => paged.runs.len(),
-            _ => self.entries().cursor.count(),
-        }
+        self.as_paged().map_or_else(|| self.entries().cursor.count(), |paged| paged.runs.len())
     }
 
     #[inline]
@@ -157,8 +179,7 @@ impl<'a> NodeRef<'a> {
         let shape = self.shape();
         let (rest, later) = match self {
             Self::Packed(bytes) if shape.is_some() => (&bytes[packed::HEADER..], None),
-            Self::Paged(paged) => (&[][..], Some(&paged.runs)),
-            _ => (&[][..], None),
+            _ => (&[][..], self.as_paged().map(|paged| &paged.runs)),
         };
         let cursor = Cursor { shape: shape.unwrap_or(Shape::Array), rest };
         Entries { cursor, links: [].iter(), later, next_index: 0 }
@@ -183,7 +204,7 @@ impl<'a> NodeRef<'a> {
     /// The position and value of an object's member.
     #[inline]
     pub fn member(self, name: &[u8]) -> Option<(usize, Self)> {
-        if let Self::Paged(paged) = self {
+        if let Some(paged) = self.as_paged() {
             return paged.positions.as_ref()?.candidates(name).find_map(|at| {
                 self.entry(at).filter(|entry| entry.0.text() == name).map(|entry| (at, entry.1))
             });

@@ -6,7 +6,8 @@
 //! 80-82  null, false, true                 cN NN  a plain string of NNN bytes
 //! 83     a link to a large value           dN NN  a string that needs escapes
 //! 84     an integer above i64::MAX         eN NN  an array: NNN bytes of values
-//! 88-8f  an integer of 1 to 8 bytes        fN NN  an object: NNN bytes of name, value, ...
+//! 85     a shared string: a 16-bit id      fN NN  an object: NNN bytes of name, value, ...
+//! 88-8f  an integer of 1 to 8 bytes
 //! 90-93  a float, in the fewest bytes
 //!
 //! A name:  00-7f  a shared id     80-bf NN  a shared id of 14 bits
@@ -17,8 +18,8 @@
 //! A decimal is an integer and a count of places, which suits prices and coordinates. Links occur
 //! only directly in a run, never inside a packed container. None of this reaches a file.
 
-use crate::names;
 use crate::precision::Precision;
+use crate::words;
 
 /// The most bytes in a packed string or container, after its header.
 pub(crate) const MAX_BODY: usize = 0xfff;
@@ -30,6 +31,7 @@ pub(crate) const TRUE: u8 = 0x82;
 pub(crate) const LINK: u8 = 0x83;
 const SHORT_STRING: u8 = 0x40;
 const UNSIGNED: u8 = 0x84;
+const SHARED_STRING: u8 = 0x85;
 const INTEGER: u8 = 0x88;
 const FLOAT: u8 = 0x90;
 const ROUNDED: u8 = 0x94;
@@ -78,7 +80,10 @@ pub(crate) fn decode(value: &[u8]) -> Token<'_> {
         SHORT_STRING..NULL => Token::String { text: rest, is_plain: true },
         NULL | LINK => Token::Null,
         FALSE | TRUE => Token::Bool(tag == TRUE),
-        UNSIGNED..INTEGER => Token::UInt(unsigned()),
+        UNSIGNED => Token::UInt(unsigned()),
+        SHARED_STRING..INTEGER => {
+            Token::String { text: words::VALUES.get(unsigned() as u16).as_bytes(), is_plain: true }
+        }
         INTEGER..FLOAT => Token::Int(signed()),
         FLOAT..ROUNDED => Token::Float(precision.decode(unsigned())),
         ROUNDED..DECIMAL => Token::Rounded(precision.decode(unsigned()), precision),
@@ -110,6 +115,7 @@ pub(crate) fn size(bytes: &[u8]) -> usize {
             bodies[tag as usize] = match tag {
                 SHORT_STRING..NULL => tag - SHORT_STRING,
                 UNSIGNED => 8,
+                SHARED_STRING => 2,
                 INTEGER..FLOAT => tag - INTEGER + 1,
                 FLOAT..DECIMAL => PRECISIONS[tag as usize & 3].size() as u8,
                 DECIMAL.. => (tag & 3) + 1,
@@ -207,6 +213,11 @@ pub(crate) fn put_rounded(out: &mut Vec<u8>, number: f64, precision: Precision) 
 /// `text` must be no longer than [`MAX_BODY`].
 #[inline]
 pub(crate) fn put_string(out: &mut Vec<u8>, text: &str, is_plain: bool) {
+    if (3..=words::LONGEST).contains(&text.len())
+        && let Some(id) = words::VALUES.share(text, words::hash(text.as_bytes()))
+    {
+        return put(out, SHARED_STRING, id.into(), 2);
+    }
     match (text.len(), is_plain) {
         (len @ ..64, true) => out.push(SHORT_STRING + len as u8),
         (len, true) => out.extend_from_slice(&sized(PLAIN_STRING, len)),
@@ -247,9 +258,9 @@ impl<'a> Name<'a> {
     pub fn text(self) -> &'a [u8] {
         match *self.0 {
             [] => &[],
-            [id @ ..WIDE_ID, ..] => names::get(id.into()).as_bytes(),
+            [id @ ..WIDE_ID, ..] => words::NAMES.get(id.into()).as_bytes(),
             [high @ WIDE_ID..SHORT_NAME, low] => {
-                names::get(u16::from_be_bytes([high - WIDE_ID, low])).as_bytes()
+                words::NAMES.get(u16::from_be_bytes([high - WIDE_ID, low])).as_bytes()
             }
             [LONG_NAME, ..] => &self.0[5..],
             _ => &self.0[1..],
@@ -258,7 +269,7 @@ impl<'a> Name<'a> {
 
     #[inline(always)]
     pub fn is_plain(self) -> bool {
-        self.0[0] < SHORT_NAME || names::is_plain(self.text())
+        self.0[0] < SHORT_NAME || words::is_plain(self.text())
     }
 }
 

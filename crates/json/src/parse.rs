@@ -6,10 +6,10 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 
 use crate::build::{Builder, OpenObject};
 use crate::error::Error;
-use crate::names;
 use crate::node::Node;
 use crate::packed::{self, FALSE, NULL, TRUE};
 use crate::precision::Precision;
+use crate::words;
 
 pub(crate) fn parse(text: &[u8], precision: Option<Precision>) -> Result<Node, Error> {
     // One check of the whole text is faster than one for each string.
@@ -87,7 +87,7 @@ impl<'de> Visitor<'de> for ValueSeed<'_> {
     }
 
     fn visit_str<E>(self, text: &str) -> Result<bool, E> {
-        self.builder.string(text, names::is_plain(text.as_bytes()));
+        self.builder.string(text, words::is_plain(text.as_bytes()));
         Ok(false)
     }
 

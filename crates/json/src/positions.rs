@@ -4,7 +4,7 @@
 
 use redkite_pages::Sequence;
 
-use crate::names;
+use crate::words;
 
 #[derive(Clone)]
 pub(crate) struct Positions(Sequence<Vec<u64>>);
@@ -41,5 +41,5 @@ impl Positions {
 }
 
 fn entry(name: &[u8], position: usize) -> u64 {
-    names::hash(name) << 32 | position as u64
+    words::hash(name) << 32 | position as u64
 }

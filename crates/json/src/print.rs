@@ -1,10 +1,10 @@
 //! Printing values as JSON text.
 
 use crate::error::Error;
-use crate::names;
 use crate::node::NodeRef;
 use crate::packed::{Shape, Token};
 use crate::precision::Precision;
+use crate::words;
 
 /// The white space in printed JSON. The default has none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -136,7 +136,7 @@ impl<'a> Printer<'a> {
 
     #[inline(always)]
     fn string(&mut self, text: &[u8], is_plain: bool) {
-        if is_plain || names::is_plain(text) {
+        if is_plain || words::is_plain(text) {
             self.out.push(b'"');
             self.out.extend_from_slice(text);
             self.out.push(b'"');

@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::cbor;
 use crate::error::Error;
-use crate::node::NodeRef;
+use crate::node::{Large, NodeRef};
 use crate::packed::{Shape, Token};
 use crate::print::{Printer, Style};
 
@@ -49,7 +49,9 @@ impl<'a> Value<'a> {
     /// Its type and content.
     #[inline]
     pub fn view(self) -> View<'a> {
-        if let NodeRef::LongString(text) = self.0 {
+        if let NodeRef::Large(large) = self.0
+            && let Large::String(text) = &**large
+        {
             return View::String(text);
         }
         match self.0.token() {

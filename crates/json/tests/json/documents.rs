@@ -54,9 +54,11 @@ fn a_huge_object_finds_each_member_and_gives_its_memory_back() {
 }
 
 #[test]
-fn documents_of_one_schema_share_their_names() {
-    let text = r#"{"worldwide_gross":146083,"production_budget":8000000,"audience_rating":6.1}"#;
+fn documents_of_one_schema_share_their_names_and_recurring_strings() {
+    let text =
+        r#"{"worldwide_gross":146083,"production_budget":8000000,"source":"Based on a book"}"#;
     assert!((0..50).any(|_| parse(text).root().stored_bytes() <= 20));
+    assert_eq!(parse(text).to_string(), text);
 }
 
 #[test]

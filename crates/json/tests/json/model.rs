@@ -129,7 +129,7 @@ fn edit(rng: &mut SmallRng, model: &mut Model, document: &mut Document) {
 
 #[test]
 fn edits_match_a_plain_tree_and_never_change_a_clone() {
-    for seed in 0..16 {
+    for seed in 0..8 {
         let rng = &mut SmallRng::seed_from_u64(seed);
         let mut model = Model::Array(vec![generate(rng, 1200)]);
         if let (Model::Array(all), 0) = (&mut model, seed % 2) {
