@@ -1,5 +1,5 @@
 //! The functions of `string` in which LuaJIT differs from Lua 5.1: it takes positions in 32 bits,
-//! a separator for `rep`, and the class `%g`.
+//! a separator for `rep` and the class `%g`, and quotes otherwise.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use crate::vm::{Kind, Native, Results, Stack};
 pub(crate) const NATIVES: &[Native] = &[
     Native { name: "byte", run: byte },
     Native { name: "find", run: find },
-    Native { name: "format", run: reentrant },
+    Native { name: "format", run: format },
     Native { name: "gmatch", run: gmatch },
     Native { name: "gsub", run: gsub },
     Native { name: "match", run: first_match },
@@ -51,6 +51,45 @@ fn repeat(stack: &mut Stack<'_>) -> Results {
     stack.push_number(count as f64);
     stack.call(stock);
     Ok(1)
+}
+
+/// Turns each `%q` into a `%s` of a string that is quoted already.
+fn format(stack: &mut Stack<'_>) -> Results {
+    let Some(template) = stack.string(1).filter(|template| template.contains(&b'q')) else {
+        return reentrant(stack);
+    };
+    let (mut template, mut slot) = (template.to_vec(), 1);
+    let mut letters = template.iter_mut();
+    while letters.any(|letter| *letter == b'%') {
+        let conversion = letters.find(|letter| !b"-+ #.0123456789".contains(letter));
+        let Some(conversion) = conversion.filter(|letter| **letter != b'%') else { continue };
+        slot += 1;
+        if *conversion == b'q'
+            && let Some(text) = stack.string(slot)
+        {
+            stack.session().check_size(2 * text.len())?;
+            stack.push_bytes(quoted(text));
+            stack.replace(slot);
+            *conversion = b's';
+        }
+    }
+    stack.push_bytes(template);
+    stack.replace(1);
+    reentrant(stack)
+}
+
+fn quoted(text: &[u8]) -> Vec<u8> {
+    let mut quoted = vec![b'"'];
+    for &byte in text {
+        match byte {
+            b'"' | b'\\' | b'\n' => quoted.extend([b'\\', byte]),
+            b'\r' => quoted.extend(b"\\r"),
+            0 => quoted.extend(b"\\000"),
+            _ => quoted.push(byte),
+        }
+    }
+    quoted.push(b'"');
+    quoted
 }
 
 fn find(stack: &mut Stack<'_>) -> Results {
