@@ -11,6 +11,7 @@ mod floor;
 mod growth;
 mod hit_ratio;
 mod io_threads;
+mod jobs;
 mod json;
 mod memory;
 mod policies;
@@ -54,6 +55,7 @@ pub const ALL: &[Measure] = &[
     Measure { name: "growth", cases: growth::cases },
     Measure { name: "io-threads", cases: io_threads::cases },
     Measure { name: "scaling", cases: scaling::cases },
+    Measure { name: "jobs", cases: jobs::cases },
     Measure { name: "expiry", cases: expiry::cases },
     Measure { name: "search", cases: search::cases },
 ];

@@ -67,7 +67,7 @@ pub use acl::config_problems;
 pub use client::{Client, ClientId, ClientState, Peer, Role};
 pub use clock::{ManualClock, SystemClock};
 pub use compression::CompressionJob;
-pub use describe::reference::command_reference;
+pub use describe::reference::{command_names, command_reference};
 use dispatch::{Context, Origin};
 pub use engine::{Busy, Engine, StartError};
 pub use host::{Host, HostRun, Process, Status, Usage};

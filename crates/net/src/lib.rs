@@ -79,3 +79,4 @@ pub use hub::{Hub, Waker, thread_count};
 pub use listeners::{Arrival, Endpoint, Listeners};
 pub use message::{Answer, Notice, Status, Token};
 pub use requests::Requests;
+pub use tls::check as check_tls;

@@ -3,15 +3,17 @@
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStringExt;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use redkite_engine::config::{self, Config, Files, Loader};
+use redkite_engine::config::{self, Config, Loader};
 use redkite_engine::{REDIS_VERSION, command_reference};
 use redkite_node::NodeHost;
 
 use crate::move_cluster::Move;
+use crate::preflight::{self, Preflight};
+use crate::settings_file::{Includes, SettingsFile};
 
 const HELP: &str = "\
 A Redis-compatible server.
@@ -20,6 +22,8 @@ Usage:
   redkite-server [FILE] [--SETTING VALUE...]...   serve, with the settings of a redis.conf
   redkite-server - [--SETTING VALUE...]...        the same, reading it from standard input
   redkite-server check FILE                       verify a snapshot or an append-only log
+  redkite-server check FILE.conf | FILE.acl       list every problem in settings or users
+  redkite-server preflight HOST:PORT [OPTION...]  say whether a running Redis can move here
   redkite-server convert IN OUT                   write a snapshot or a log as .snap or .rdb
   redkite-server restore --until TIME DIR NEW     make NEW a data folder as DIR was before TIME
   redkite-server move-cluster OLD NEW... [--cut-over] [--SETTING VALUE...]...
@@ -47,6 +51,8 @@ pub enum Invocation {
     Convert { from: PathBuf, to: PathBuf, sources: Sources },
     Restore { from: PathBuf, to: PathBuf, until: String, sources: Sources },
     MoveCluster(Move, Sources),
+    CheckSettings(SettingsFile),
+    Preflight(Box<Preflight>),
     Ceiling { keys: u32 },
     Ping(u16),
     Serve(Sources),
@@ -67,6 +73,11 @@ impl Invocation {
     pub fn parse(arguments: impl Iterator<Item = OsString>) -> Result<Self> {
         let arguments: Vec<_> = arguments.collect();
         let first = arguments.first().and_then(|first| first.to_str());
+        if let (Some("check"), [_, path]) = (first, &arguments[..])
+            && let Some(file) = SettingsFile::recognise(path.as_ref())
+        {
+            return Ok(Self::CheckSettings(file));
+        }
         Ok(match (first, arguments.get(1..).unwrap_or_default()) {
             (Some("-h" | "--help" | "help"), _) => Self::Print(HELP.into()),
             (Some("-v" | "--version"), _) => Self::Print(version_line()),
@@ -74,6 +85,8 @@ impl Invocation {
                 let (order, settings) = Move::parse(rest)?;
                 Self::MoveCluster(order, Sources::parse(settings)?)
             }
+            (Some("preflight"), [flag]) if flag == "--help" => Self::Print(preflight::HELP.into()),
+            (Some("preflight"), rest) => Self::Preflight(Preflight::parse(rest)?.into()),
             (Some("ceiling"), []) => Self::Ceiling { keys: crate::ceiling::USUAL_KEYS },
             (Some("ceiling"), [keys]) => {
                 Self::Ceiling { keys: keys.to_string_lossy().parse().context("KEYS is a number")? }
@@ -153,7 +166,7 @@ impl Sources {
     }
 
     pub fn load(&self) -> Result<Config> {
-        let mut loader = Loader::new(Disk);
+        let mut loader = Loader::new(Includes);
         if self.is_in_container {
             loader.text("the image's defaults", b"protected-mode no")?;
         }
@@ -166,21 +179,5 @@ impl Sources {
         let mut config = loader.finish();
         config.file = self.file.as_ref().map(path::absolute).transpose()?;
         Ok(config)
-    }
-}
-
-/// Reads included files. A pattern with wildcards may match none.
-struct Disk;
-
-impl Files for Disk {
-    fn read(&mut self, pattern: &Path) -> io::Result<Vec<(PathBuf, Vec<u8>)>> {
-        let paths = match pattern.to_str().filter(|text| text.contains(['*', '?', '['])) {
-            Some(wildcard) => {
-                let matches = glob::glob(wildcard).map_err(io::Error::other)?;
-                matches.collect::<Result<_, _>>().map_err(io::Error::other)?
-            }
-            None => vec![pattern.to_owned()],
-        };
-        paths.into_iter().map(|path| fs::read(&path).map(|text| (path, text))).collect()
     }
 }

@@ -14,8 +14,10 @@ mod metrics;
 mod move_cluster;
 mod network;
 mod ping;
+mod preflight;
 mod process;
 mod server;
+mod settings_file;
 mod tools;
 
 use std::process::ExitCode;
@@ -35,6 +37,8 @@ fn main() -> ExitCode {
                 tools::restore(&from, &to, &until, sources.load_for_tool()?)
             }
             Invocation::MoveCluster(order, sources) => order.run(sources.load()?),
+            Invocation::CheckSettings(file) => file.check(),
+            Invocation::Preflight(preflight) => preflight.run(),
             Invocation::Ceiling { keys } => tools::print(&ceiling::measure(keys)?),
             Invocation::Ping(port) => ping::ping(port),
             Invocation::Serve(sources) => server::serve(&sources),
@@ -43,7 +47,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             process::log::fatal(&error);
-            ExitCode::FAILURE
+            if error.is::<preflight::Unsafe>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }

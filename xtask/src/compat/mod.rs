@@ -6,7 +6,9 @@ mod cluster;
 mod documents;
 mod jsonpath;
 mod lua;
+mod monitoring;
 mod persistence;
+mod preflight;
 mod promises;
 mod random;
 mod replication;
@@ -35,6 +37,8 @@ pub fn run(mut args: Arguments) -> Result<()> {
         Some("documents") => documents::run(&subject),
         Some("jsonpath") => jsonpath::run(&subject, args),
         Some("lua") => lua::run(&subject, args),
+        Some("monitoring") => monitoring::run(&subject),
+        Some("preflight") => preflight::run(&subject),
         Some("persistence") => persistence::run(&subject, args),
         Some("promises") => promises::run(&subject, args),
         Some("replication") => replication::run(&subject, args),

@@ -2,7 +2,8 @@
 
 use redkite_commands::{Acl, Family, Spec};
 
-use crate::Host;
+use crate::table::Table;
+use crate::{Host, StartError};
 
 const INTRODUCTION: &str = "\
 # Commands
@@ -12,6 +13,11 @@ errors are Redis's, apart from the listed [differences](differences.md). The las
 [ACL](acl.md) categories; a command that is not `fast` is `slow`. A command with subcommands also
 has `HELP`.
 ";
+
+/// The name of every command of an engine whose host is `H`, with `|` before a subcommand.
+pub fn command_names<H: Host>() -> Result<Vec<&'static str>, StartError> {
+    Ok(Table::for_host::<H>(&[])?.entries().map(|entry| entry.spec.name).collect())
+}
 
 /// Every command of an engine whose host is `H`, as Markdown: its syntax, summary and categories.
 pub fn command_reference<H: Host>() -> String {

@@ -9,3 +9,10 @@ mod x509;
 
 pub use filter::Filter;
 pub use settings::{client_config, server_config};
+
+/// Reads every certificate and key that `config` puts to use, and opens no socket.
+pub fn check(config: &redkite_config::Config) -> anyhow::Result<()> {
+    (config.tls_port != 0).then(|| server_config(config)).transpose()?;
+    (config.tls_replication || config.tls_cluster).then(|| client_config(config)).transpose()?;
+    Ok(())
+}

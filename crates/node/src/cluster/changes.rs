@@ -39,7 +39,7 @@ impl Cluster {
         }
         // A transaction cannot be put aside, and `redis-cli --cluster fix` sends one.
         let verdict = pending.ticket.wait();
-        self.adopt(coordinator.view(Moment::now()).topology, core.config());
+        self.adopt(coordinator.view(Moment::now()).topology, core);
         self.reply(&pending, verdict, out)
     }
 

@@ -121,12 +121,19 @@ impl Cluster {
         self.gate.follow_coverage(&self.map, config);
     }
 
-    fn adopt(&mut self, topology: Option<Arc<Topology>>, config: &Config) {
+    fn adopt(&mut self, topology: Option<Arc<Topology>>, core: &mut Core) {
         let me = self.map.me();
         let is_news = |new: &Arc<Topology>| !Arc::ptr_eq(new, self.map.topology());
         if let Some(topology) = topology.filter(|new| is_news(new) && new.get(me).is_some()) {
-            self.map = SlotMap::new(topology, me);
-            self.gate.follow_coverage(&self.map, config);
+            let old = mem::replace(&mut self.map, SlotMap::new(topology, me));
+            let (old, new) = (old.myself(), self.map.myself());
+            // Another node may have taken, or be about to take, a write for a leased key.
+            if (&old.slots, &old.migrating, &old.importing)
+                != (&new.slots, &new.migrating, &new.importing)
+            {
+                core.cancel_leases();
+            }
+            self.gate.follow_coverage(&self.map, core.config());
         }
     }
 
@@ -261,7 +268,7 @@ impl NodeHost {
         cluster.upkeep.take_outcome(now);
         let view = coordinator.view(now);
         cluster.gate.follow_lease(view.lease, now);
-        cluster.adopt(view.topology, core.config());
+        cluster.adopt(view.topology, core);
         self.keep_in_sync_set(cluster, core, now);
         cluster.gate.serves_reads = !cluster.gate.is_up() && self.is_data_current(cluster, core);
         cluster.settle(core, now);

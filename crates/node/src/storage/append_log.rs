@@ -25,7 +25,9 @@ pub(crate) struct AppendLog {
     pub(super) syncer: Worker,
     log: Log,
     lock: Option<Lock>,
-    syncing: Option<Task<Synced>>,
+    syncing: Option<Task<(Synced, Duration)>>,
+    /// How long each sync took, of those since the last tick.
+    sync_times: Vec<Duration>,
     sync_started_at: i64,
     is_sync_late: bool,
     late_syncs: u64,
@@ -46,6 +48,7 @@ impl AppendLog {
             log: Log::new(folder_for(fs, config)),
             lock: None,
             syncing: None,
+            sync_times: Vec::new(),
             sync_started_at: 0,
             is_sync_late: false,
             late_syncs: 0,
@@ -121,7 +124,7 @@ impl AppendLog {
     /// Lets go of the files, which no longer describe the data. If `is_on`, a rewrite follows.
     pub(crate) fn restart_if(&mut self, is_on: bool) {
         if let Some(task) = self.syncing.take()
-            && let Some(synced) = self.syncer.result(&task, Patience::Wait)
+            && let Some((synced, _)) = self.syncer.result(&task, Patience::Wait)
         {
             self.leftovers.extend(self.log.synced(synced).map(|ended| ended.leftovers));
         }
@@ -167,6 +170,7 @@ impl AppendLog {
         if let Some(elapsed) = self.slowest_write.take() {
             core.record_latency("aof-write", elapsed);
         }
+        self.sync_times.drain(..).for_each(|took| core.record_latency("fsync", took));
         if self.log.failure().is_some() {
             self.append(core, &[], None);
         }
@@ -183,7 +187,8 @@ impl AppendLog {
     pub(crate) fn sync(&mut self, core: &Core, is_due: bool, patience: Patience) {
         loop {
             if let Some(task) = &self.syncing {
-                let Some(synced) = self.syncer.result(task, patience) else { return };
+                let Some((synced, took)) = self.syncer.result(task, patience) else { return };
+                self.sync_times.push(took);
                 self.syncing = None;
                 self.watching_for_failure(|this| {
                     let ended = this.log.synced(synced);
@@ -192,7 +197,10 @@ impl AppendLog {
             }
             let Some(job) = self.log.sync_job(is_due) else { return };
             (self.sync_started_at, self.is_sync_late) = (core.now(), false);
-            self.syncing = Some(self.syncer.submit(|| job.run()));
+            self.syncing = Some(self.syncer.submit(|| {
+                let started = Instant::now();
+                (job.run(), started.elapsed())
+            }));
         }
     }
 

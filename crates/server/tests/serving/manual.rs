@@ -46,6 +46,25 @@ fn every_transcript_gives_the_replies_shown() -> Result<()> {
     Ok(())
 }
 
+/// `cargo xtask compat clients` runs those files.
+#[test]
+fn the_recipes_programs_are_those_that_the_client_tests_run() -> Result<()> {
+    let (page, mut found) = (fs::read_to_string(root().join("docs/recipes.md"))?, 0);
+    let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    for (_, code) in parts(&page) {
+        let (file, code) = match code.split_once('\n') {
+            Some(("python", code)) => ("python/standalone/recipes.py", code),
+            Some(("java", code)) => ("java/src/test/java/redkite/standalone/Recipes.java", code),
+            _ => continue,
+        };
+        let program = fs::read_to_string(root().join("crates/server/tests/clients").join(file))?;
+        assert!(unindented(&program).contains(&unindented(code)), "{file} lacks\n{code}");
+        found += 1;
+    }
+    assert!(found >= 4, "the programs were not found");
+    Ok(())
+}
+
 fn anchor_of(heading: &str) -> String {
     let is_kept = |letter: &char| letter.is_alphanumeric() || "-_".contains(*letter);
     heading.to_lowercase().replace(' ', "-").chars().filter(is_kept).collect()
