@@ -18,6 +18,8 @@ use crate::{NodeError, NodeHost, redact};
 
 /// Files this small load faster than a client could make use of being told so.
 const QUICK_BYTES: u64 = 4 << 20;
+/// Unless they hold slow commands, which are given this long.
+const QUICK_NANOS: u64 = 1_000_000_000;
 const TRANSACTIONS_PER_SLICE: usize = 2048;
 /// Slow commands end a slice early, so that clients and probes are still answered.
 const NANOS_PER_SLICE: u64 = 10_000_000;
@@ -92,7 +94,7 @@ impl Load {
         let has_snapshot = matches!(files, Files::Snapshot(..));
         engine.host.storage.claim_at_start(engine.core.config(), has_snapshot)?;
         if Self::begin(engine, files, Occasion::Start) < QUICK_BYTES {
-            Self::advance(engine, Patience::Wait)?;
+            Self::advance_until(engine, Patience::Wait, engine.host.nanos() + QUICK_NANOS)?;
         }
         Ok(())
     }
@@ -160,6 +162,15 @@ impl Load {
         engine: &mut Engine<NodeHost>,
         patience: Patience,
     ) -> Result<bool, NodeError> {
+        Self::advance_until(engine, patience, u64::MAX)
+    }
+
+    /// Patience with a replay ends when the host's clock passes `nanos`.
+    fn advance_until(
+        engine: &mut Engine<NodeHost>,
+        patience: Patience,
+        nanos: u64,
+    ) -> Result<bool, NodeError> {
         while let Some(mut load) = engine.host.load.take() {
             let outcome = load.step(engine, patience);
             if let Ok(true) = outcome {
@@ -170,7 +181,7 @@ impl Load {
             let has_work = matches!(load.phase, Phase::Commands { .. } | Phase::Expiring);
             engine.host.load = Some(load);
             outcome.map_err(|error| redact::load_error(engine.core.config(), error))?;
-            if patience == Patience::Poll {
+            if patience == Patience::Poll || has_work && engine.host.nanos() > nanos {
                 return Ok(has_work);
             }
         }

@@ -4,7 +4,7 @@
 //! reactors (in line, if io-threads is 1)        owner thread
 //!   read, TLS, parse  -- requests -->  prefetch, execute, tick, log
 //!   write, TLS        <-- answers ---  take output
-//!                                        '- INFO text -> metrics thread -> HTTP
+//!                                        '- readings -> metrics thread -> HTTP
 //! ```
 //! Only the owner thread touches the node, and only a reactor touches a client's socket.
 

@@ -55,7 +55,8 @@ fn repeat(stack: &mut Stack<'_>) -> Results {
 
 /// Turns each `%q` into a `%s` of a string that is quoted already.
 fn format(stack: &mut Stack<'_>) -> Results {
-    let Some(template) = stack.string(1).filter(|template| template.contains(&b'q')) else {
+    let quotes = |template: &&[u8]| template.windows(2).any(|pair| pair == b"%q");
+    let Some(template) = stack.string(1).filter(quotes) else {
         return reentrant(stack);
     };
     let (mut template, mut slot) = (template.to_vec(), 1);

@@ -47,8 +47,7 @@ pub(super) fn modules(source: &Source, is_whole: bool, report: &mut Report) -> R
     for (_, line) in lines {
         let name = part(line, "name")?;
         if BUILT_IN.iter().any(|(module, command)| *module == name && ours.contains(command)) {
-            report
-                .line(format_args!("{name} is built into Redkite. Leave out its loadmodule line."));
+            report.line(format_args!("{name} is built into Redkite."));
         } else if is_whole {
             report.line(format_args!("{name} is not in Redkite. Any use of it is marked above."));
         } else {

@@ -71,7 +71,7 @@ pub(super) fn survey(
             options.keys
         ));
     }
-    let ours = human_bytes(tallies.values().map(|tally| tally.bytes).sum());
+    let ours = human_bytes(tallies.values().fold(0.0, |sum, tally| sum + tally.bytes));
     let theirs =
         human_bytes(source.field("used_memory").and_then(|it| it.parse().ok()).unwrap_or(0.0));
     report.line(format_args!(

@@ -24,7 +24,8 @@ pub(super) fn config(source: &mut Source, report: &mut Report) -> Result<Config>
         let is_everywhere = name == b"bind" && value.is_empty() && source.major_version() < 7;
         let value = if is_everywhere { b"* -::*" } else { value };
         let (name, before) = (setting.name(), config.get(name));
-        if before.as_deref() == Some(value) {
+        // That is only Redis's default, and here it would turn compaction off.
+        if before.as_deref() == Some(value) || (&*name, value) == ("activedefrag", b"no") {
             continue;
         }
         let shown = if setting.is_secret() {

@@ -4,6 +4,7 @@
 //! `REDKITE_SERVER=path` runs these against another server, such as Redis.
 
 mod certificates;
+mod claims;
 mod connections;
 mod drivers;
 mod jobs;
