@@ -19,6 +19,8 @@ const CLIENTS: usize = 1000;
 /// How long a worker that found no job, or a client that found the lock taken, sleeps.
 const POLL: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_millis(20);
+/// How long workers go on for, if they have fallen behind.
+const GRACE: Duration = Duration::from_secs(10);
 /// How long the backing store takes.
 const FETCH: Duration = Duration::from_millis(50);
 
@@ -78,12 +80,14 @@ fn delay_queue(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
         out.push(format_args!("ZADD jobs {at} {at}"))
     })?;
 
+    let delivered = AtomicUsize::new(0);
     let work = |index: usize, client: &mut Client| {
         let mut delays = Vec::new();
         sleep(POLL * index as u32 / workers as u32);
-        while let Some(left) = end.checked_sub(unix_time()) {
+        while delivered.load(Ordering::Relaxed) < due.len() && unix_time() < end + GRACE {
             let reply = if is_ours {
-                let timeout = format!("{:.3}", left.as_secs_f64().max(0.001));
+                let left = end.saturating_sub(unix_time()).max(POLL);
+                let timeout = format!("{:.3}", left.as_secs_f64());
                 client.ok(["BZCLAIM", "jobs", &timeout, "LEASE", "30000"])?
             } else {
                 client.ok(["EVALSHA", &sha, "1", "jobs", &unix_time().as_millis().to_string()])?
@@ -95,6 +99,7 @@ fn delay_queue(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
             let delay = unix_time().checked_sub(Duration::from_millis(job.parse()?));
             delays.push(delay.context("a job came early")?);
             client.ok(["ZREM", "jobs", &job])?;
+            delivered.fetch_add(1, Ordering::Relaxed);
         }
         Ok(delays)
     };
@@ -140,10 +145,10 @@ fn stampede(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
     let took = ends.into_iter().max().unwrap_or(start).saturating_duration_since(start);
     let calls = running.client.info("total_commands_processed")?.parse::<f64>()?;
     for (metric, value) in [
-        (Metric::lower("reads of the backing store", "").at_most(1.0), reads.into_inner() as f64),
+        (Metric::lower("backing store", "reads").at_most(1.0), reads.into_inner() as f64),
         (Metric::lower("until all have the value", "ms"), milliseconds(took)),
         (
-            Metric::lower("commands for each client", "").times(1.0),
+            Metric::lower("sent by each client", "commands").times(1.0),
             calls / case.scaled(CLIENTS) as f64,
         ),
     ] {
