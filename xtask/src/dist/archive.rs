@@ -8,8 +8,13 @@ use tempfile::TempDir;
 
 use super::{Build, LICENSES, VERSION, tar_in};
 
-const CONTENTS: [&str; 4] =
-    ["README.md", "crates/server/dist/redkite.conf", "crates/server/dist/redkite.service", "docs"];
+const CONTENTS: [&str; 5] = [
+    "README.md",
+    "crates/server/dist/monitoring",
+    "crates/server/dist/redkite.conf",
+    "crates/server/dist/redkite.service",
+    "docs",
+];
 
 pub fn pack(build: &Build) -> Result<PathBuf> {
     let name = format!("redkite-{VERSION}-{}-linux", build.processor.name());
