@@ -62,7 +62,9 @@ impl<'a> Invocation<'a> {
             let mut server = Server {
                 read_only: self.read_only || declares(ScriptFlag::NoWrites),
                 // One that declares flags has been judged as a whole.
-                is_short_of_memory: flags.is_none() && cx.core.is_out_of_memory(),
+                is_short_of_memory: flags.is_none()
+                    && cx.core.is_out_of_memory()
+                    && !cx.core.client_mut().peer.role.is_replayed(),
                 keeps_to_one_slot: flags.is_some() && !declares(ScriptFlag::AllowCrossSlotKeys),
                 first_keyed: None,
                 has_written: false,

@@ -63,6 +63,8 @@ impl Offline<'_> {
         let (loaded, source, only_until) = match (reach.zip(Replay::open(&folder)?), snapshot) {
             (Some((reach, mut log)), _) => {
                 let loaded = Loaded::from_log(self, &mut log, reach.transactions, |_| {})?;
+                let log_path =
+                    if self.fs.list(&log_path).is_ok() { log_path } else { log.path().into() };
                 (loaded, log_path, (!reach.is_complete).then_some(reach.as_of))
             }
             (None, Some((taken, path))) => (Loaded::from_snapshot(self, &path)?, path, Some(taken)),

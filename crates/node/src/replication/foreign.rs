@@ -45,6 +45,7 @@ const MODULES: [(&str, &str); 5] = [
 pub(super) struct Abilities {
     /// The Redis whose writes it knows.
     pub release: RedisRelease,
+    pub is_valkey: bool,
     /// Whether its RDB went Valkey's own way after version 11, as from Valkey 9 on.
     pub has_valkey_rdb: bool,
     modules: [bool; MODULES.len()],
@@ -59,14 +60,12 @@ impl Default for Abilities {
 
 impl Abilities {
     pub fn of_redis(release: RedisRelease) -> Self {
-        Self { release, has_valkey_rdb: false, modules: Default::default() }
+        Self { release, is_valkey: false, has_valkey_rdb: false, modules: Default::default() }
     }
 
     pub fn of_valkey(major: i64) -> Self {
-        match major {
-            ..9 => Self::of_redis(RedisRelease::V7_2),
-            _ => Self { has_valkey_rdb: true, ..Self::of_redis(RedisRelease::V7_4) },
-        }
+        let release = if major < 9 { RedisRelease::V7_2 } else { RedisRelease::V7_4 };
+        Self { is_valkey: true, has_valkey_rdb: major >= 9, ..Self::of_redis(release) }
     }
 
     /// The newest of Redis's versions of RDB that it reads.

@@ -73,7 +73,7 @@ fn review(
     let lacks = |kind| Err(Error::NotPortable { key: key.to_vec(), kind }.to_string());
     let is_understood = match (FIRST_RELEASES.get(name), payload(name, request)) {
         (Some(&release), _) if release.max(of_options(name, request)) > abilities.release => false,
-        (Some(_), None) => true,
+        (Some(_), None) => !abilities.is_valkey || !has_hexadecimal_score(name, request),
         (Some(_), Some(payload)) => {
             recipient.lacks_payload(payload).map_or(Ok(()), lacks)?;
             let version = dump::version(payload).unwrap_or_default();
@@ -86,7 +86,7 @@ fn review(
     };
     is_understood.then_some(()).ok_or_else(|| {
         let (command, key) = (request[0].escape_ascii(), key[..key.len().min(200)].escape_ascii());
-        format!("it is too old to apply this {command} of \"{key}\"")
+        format!("it cannot apply this {command} of \"{key}\"")
     })
 }
 
@@ -105,6 +105,7 @@ fn of_options(name: &[u8], request: Request<'_>) -> RedisRelease {
         words.iter().any(|word| found.eq_ignore_ascii_case(word.as_bytes()))
     };
     let has = |from: usize, words: &[&str]| (from..request.len()).any(|index| is(index, words));
+    let has_capitals = |index: usize| request[index].iter().any(u8::is_ascii_uppercase);
     match name {
         b"set" if has(3, &["ifeq", "ifne", "ifdeq", "ifdne"]) => V8_4,
         b"bitop" if !is(1, &["and", "or", "xor", "not"]) => V8_2,
@@ -114,6 +115,12 @@ fn of_options(name: &[u8], request: Request<'_>) -> RedisRelease {
             V8_8
         }
         b"pexpireat" | b"xsetid" if request.len() > 3 => V7_0,
+        b"geosearchstore" | b"georadius" | b"georadiusbymember"
+            if (4..request.len())
+                .any(|at| is(at, &["m", "km", "ft", "mi"]) && has_capitals(at)) =>
+        {
+            V7_0
+        }
         b"xgroup" if has(5, &["entriesread"]) => V7_0,
         b"xadd" | b"xtrim" => {
             let (mut at, mut release) = (2, V6_2);
@@ -132,6 +139,32 @@ fn of_options(name: &[u8], request: Request<'_>) -> RedisRelease {
         }
         _ => V6_2,
     }
+}
+
+/// Redis reads `0x10` as a score, and Valkey does not. A member may well look the same.
+fn has_hexadecimal_score(name: &[u8], request: Request<'_>) -> bool {
+    let (len, mut words) = (request.len(), request.iter());
+    let scores = match name {
+        b"zadd" => {
+            let options = words.skip(2).take_while(|it| {
+                it.iter().all(u8::is_ascii_alphabetic)
+                    && !it.to_ascii_lowercase().starts_with(b"inf")
+            });
+            (2 + options.count()..len).step_by(2)
+        }
+        b"zincrby" => (2..3).step_by(1),
+        b"zremrangebyscore" => (2..4).step_by(1),
+        b"zrangestore" => (3..5).step_by(1),
+        b"zunionstore" | b"zinterstore" => {
+            (words.position(|it| it.eq_ignore_ascii_case(b"weights")).unwrap_or(len)..len)
+                .step_by(1)
+        }
+        _ => return false,
+    };
+    scores.filter_map(|index| request.get(index)).any(|score| {
+        let digits = score.iter().skip_while(|byte| b"(+-".contains(byte));
+        digits.take(2).map(u8::to_ascii_lowercase).eq(*b"0x")
+    })
 }
 
 #[cfg(test)]
@@ -154,6 +187,8 @@ mod tests {
             ("set k ifeq PXAT 5", Some(V6_2)),
             ("XADD k MINID = 5-0 6-0 IDMP DELREF", Some(V6_2)),
             ("XGROUP SETID k g 0 ENTRIESREAD 1", Some(V7_0)),
+            ("GEORADIUS a 1 1 5 km STORE b", Some(V6_2)),
+            ("GEORADIUS a 1 1 5 KM STORE b", Some(V7_0)),
             ("HPEXPIREAT k 5 FIELDS 1 f", Some(V7_4)),
             ("XADD k MINID 5-0 DELREF 6-0 f v", Some(V8_2)),
             ("BITOP DIFF a b c", Some(V8_2)),
@@ -166,6 +201,16 @@ mod tests {
             let mut releases = COMMANDS.into_iter().map(|(release, _)| release);
             let first = releases.find(|&release| is_sent(&words, Abilities::of_redis(release)));
             assert_eq!(first, expected, "{command}");
+        }
+    }
+
+    #[test]
+    fn valkey_is_sent_a_hexadecimal_member_but_no_such_score() {
+        for (command, expected) in
+            [("ZADD z NX inf 0xab 1 0xcd", true), ("ZADD z CH 1 a -0X10 b", false)]
+        {
+            let words: Vec<_> = command.split(' ').map(str::as_bytes).collect();
+            assert_eq!(is_sent(&words, Abilities::of_valkey(9)), expected, "{command}");
         }
     }
 

@@ -86,8 +86,9 @@ impl SyncJob {
 fn commit(folder: &LogFolder, manifest: &Manifest) -> SyncOutcome {
     let (fs, path) = (&*folder.fs, folder.manifest_path());
     let old = folder.read_manifest().ok().flatten();
-    let written =
-        Temporary::write(fs, &path, |out| Ok(out.write_all(manifest.to_string().as_bytes())?));
+    let written = Temporary::write(fs, &path, |out| {
+        Ok(out.write_all(manifest.to_summed_string().as_bytes())?)
+    });
     let parent = folder_of(&folder.path);
     // The log's folder may itself be new.
     match written.and_then(|written| fs.sync_folder(parent).in_file(parent).map(|()| written)) {

@@ -3,13 +3,17 @@
 //! ```text
 //! file appendonly.aof.4.base.snap seq 4 type b
 //! file appendonly.aof.4.incr.aof seq 4 type i
+//! # sum 057afa7e
 //! ```
+//! The sum is in a comment, which Redis skips. Without it one bit would make an increment history.
 
 use std::fmt;
 
 use redkite_protocol::{quote, split_words};
 
 use crate::error::{Error, Result};
+
+const SUM: &str = "# sum ";
 
 /// One file of a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,6 +34,10 @@ impl Manifest {
         let mut manifest = Self::default();
         for (line, number) in text.split(|&byte| byte == b'\n').zip(1..) {
             let line = line.trim_ascii();
+            if line.starts_with(SUM.as_bytes()) && line != manifest.sum_line().as_bytes() {
+                let reason = "the lines above do not match this sum; if you edited them, remove it";
+                return Err(Error::Manifest { line: number, reason });
+            }
             if !line.is_empty() && !line.starts_with(b"#") {
                 manifest.add(line).map_err(|reason| Error::Manifest { line: number, reason })?;
             }
@@ -69,6 +77,16 @@ impl Manifest {
         Ok(())
     }
 
+    /// The file's text.
+    pub(crate) fn to_summed_string(&self) -> String {
+        format!("{self}{}\n", self.sum_line())
+    }
+
+    /// It covers what the lines mean, so that their spacing and ends do not matter.
+    fn sum_line(&self) -> String {
+        format!("{SUM}{:08x}", crc32fast::hash(self.to_string().as_bytes()))
+    }
+
     /// The files in the order in which they load.
     pub(crate) fn parts(&self) -> impl Iterator<Item = &Part> {
         self.base.iter().chain(&self.increments)
@@ -97,6 +115,19 @@ mod tests {
         let edited = "\u{feff}# note\r\n\r\nFILE \"my log\\n.1\"\tseq 1 type B\r\n\
                       file old seq 1 type h\r\nseq 2 file b type i startoffset 7";
         assert_eq!(Manifest::parse(edited.as_bytes()).unwrap().to_string(), clean);
+    }
+
+    #[test]
+    fn every_change_of_one_bit_is_refused_or_lists_the_same_files() {
+        let manifest = Manifest::parse(b"file a seq 4 type b\nfile b seq 4 type i\n").unwrap();
+        let text = manifest.to_summed_string();
+        assert_eq!(Manifest::parse(text.replace('\n', "\r\n").as_bytes()).unwrap(), manifest);
+        for (index, bit) in (0..text.len()).flat_map(|index| (0..8).map(move |bit| (index, bit))) {
+            let mut changed = text.clone().into_bytes();
+            changed[index] ^= 1 << bit;
+            let is_harmless = Manifest::parse(&changed).ok().is_none_or(|found| found == manifest);
+            assert!(is_harmless, "bit {bit} of byte {index}");
+        }
     }
 
     #[test]

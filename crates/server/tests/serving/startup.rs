@@ -78,6 +78,23 @@ fn sigterm_saves_and_cleans_up_and_the_tools_read_the_snapshot() -> Result<()> {
 }
 
 #[test]
+fn restore_undoes_a_flush_at_the_time_that_check_prints() -> Result<()> {
+    let dir = TempDir::new()?;
+    let log =
+        "#TS:100\r\n*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$1\r\nv\r\n#TS:200\r\n*1\r\n$8\r\nflushall\r\n";
+    fs::write(dir.path().join("appendonly.aof"), log)?;
+    let tool = |line: &str| run(dir.path(), &line.split(' ').collect::<Vec<_>>());
+    assert!(tool("check appendonly.aof").unwrap().contains("FLUSHALL at 1970-01-01T00:03:20.000Z"));
+    for (time, keys) in [("1970-01-01T00:03:20.000Z", 1), ("200.5", 1), ("201", 0)] {
+        let said = tool(&format!("restore --until {time} . at-{time}")).unwrap();
+        assert!(said.starts_with(&format!("Wrote {keys} keys to at-{time}/dump.snap")), "{said}");
+    }
+    assert!(tool("restore --until 1800000000000 . new").unwrap_err().contains("in the future"));
+    assert!(tool("restore --until noon . new").unwrap_err().contains("neither a UTC time"));
+    Ok(())
+}
+
+#[test]
 fn a_daemon_listens_by_the_time_that_its_parent_exits() -> Result<()> {
     let (dir, port) = (TempDir::new()?, free_port()?);
     let args = format!("--port {port} --daemonize yes --pidfile pid --logfile log");

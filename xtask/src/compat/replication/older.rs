@@ -14,6 +14,8 @@ const STEPS: usize = 3000;
 const NEWER_WORDS: &str = "HEXPIRE HPEXPIRE HEXPIREAT HPEXPIREAT HGETEX HSETEX XNACK XCFGSET \
     XIDMPRECORD XACKDEL XDELEX IDMP IDMPAUTO DELREF ACKED ENTRIESREAD ENTRIESADDED MAXDELETEDID \
     LASTID DIFF DIFF1 ANDOR ONE AGGREGATE";
+/// So are those with one of these, which Valkey or Redis 6.2 does not read.
+const SPELLINGS: [&[u8]; 5] = [b"0x10", b"M", b"KM", b"FT", b"MI"];
 /// New commands whose effects any release can apply.
 const NEW_COMMANDS: [&str; 9] = [
     "HINCRBYFLOAT hash price 1.5",
@@ -53,7 +55,9 @@ pub fn run(ours: &Path, program: &Path, release: &str, seed: u64) -> Result<()> 
     let is_newer =
         |word: &[u8]| NEWER_WORDS.split(' ').any(|it| it.as_bytes().eq_ignore_ascii_case(word));
     let mut commands = random_commands(seed, STEPS)?;
-    commands.retain(|command| !command.iter().any(|word| is_newer(word)));
+    commands.retain(|command| {
+        !command.iter().any(|word| is_newer(word) || SPELLINGS.contains(&&word[..]))
+    });
     let mut random = primary.connect()?;
     random.ok(["SELECT", "7"])?;
     commands.chunks(20).try_for_each(|chunk| random.pipeline(chunk).map(drop))?;
