@@ -78,14 +78,14 @@ fn half_a_transaction_is_resumed_and_a_failed_command_is_not() -> Result<()> {
     let (mut socket, request) = accept(&listener)?;
     assert_eq!(request, format!(r#"["PSYNC", "{ID}", "{}"]"#, 101 + done.len()));
     check(&mut client, &[("GET n", "\"1\"")])?;
-    let rest = stream(&["EXEC", "VADD vectors VALUES 1 1 a", "INCR n"]);
+    let rest = stream(&["EXEC", "GRAPH.QUERY roads RETURN", "INCR n"]);
     socket.write_all(&[b"+CONTINUE\r\n", &open[..], &rest].concat())?;
 
     let (_socket, request) = accept(&listener)?;
     assert_eq!(request, r#"["PSYNC", "?", "-1"]"#);
     let error = client.info("master_link_last_error")?;
     assert!(
-        error.starts_with("cannot apply VADD vectors from the primary: ERR unknown"),
+        error.starts_with("cannot apply GRAPH.QUERY roads from the primary: ERR unknown"),
         "{error}"
     );
     check(&mut client, &[("GET n", "\"2\"")])
