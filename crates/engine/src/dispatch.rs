@@ -69,7 +69,8 @@ impl Context<'_> {
     /// A turn that the program asked for, with what is put off until its end.
     #[inline]
     pub fn serve<T>(&mut self, id: ClientId, body: impl FnOnce(&mut Self, &mut Reply) -> T) -> T {
-        self.core.time.sync(self.host);
+        self.core.time.nanos = self.host.nanos();
+        self.core.time.sync_if_stale(self.host);
         self.core.clients[id].last_active = self.core.time.millis;
         let result = self.turn(id, body);
         if self.core.tracking.clients > 0 && !self.core.is_busy {

@@ -7,6 +7,12 @@ use redkite_protocol::{Batch, Request};
 use crate::{ClientId, Core};
 
 impl Core {
+    /// Starts loading a client's own state, which among many clients is seldom in the cache.
+    #[inline]
+    pub fn prefetch_client(&self, id: ClientId) {
+        self.clients.prefetch(id);
+    }
+
     /// Starts loading the keys of a batch into the processor's cache. Doing so for every ready
     /// connection before executing any lets the misses overlap.
     pub fn prefetch(&self, id: ClientId, batch: &Batch, input: &[u8]) {

@@ -10,7 +10,7 @@ const SMALL_REMAINDER: usize = 8 << 10;
 const SLACK: usize = 128;
 /// A declared length is only the sender's word, so it may reserve no more than this many times
 /// what has arrived, and no more than [`TRUSTED_BYTES`] beyond doubling.
-const TRUST: usize = 32;
+const TRUST: usize = 64;
 const TRUSTED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
@@ -31,6 +31,11 @@ impl Input {
         self.buffer.len() - self.start
     }
 
+    #[inline]
+    pub fn room(&self) -> usize {
+        self.buffer.capacity() - self.buffer.len()
+    }
+
     /// `needed` is the length at which the first request may be whole, if that is known.
     #[inline]
     pub fn append(&mut self, bytes: &[u8], needed: usize, pool: &mut Pool) {
@@ -43,7 +48,7 @@ impl Input {
     pub fn reserve(&mut self, extra: usize, needed: usize, pool: &mut Pool) {
         if self.buffer.capacity() == 0 {
             self.buffer = pool.take(extra);
-        } else if self.buffer.capacity() - self.buffer.len() < extra {
+        } else if self.room() < extra {
             self.grow(extra, needed, pool);
         }
     }

@@ -70,6 +70,7 @@ mod reactor;
 mod requests;
 mod threads;
 mod tls;
+mod vigil;
 
 use std::sync;
 

@@ -3,6 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
+use redkite_pages::{prefetch, prefetch_whole};
 use redkite_protocol::{Batch, Parser, ParserLimits, ProtocolError, SharedBytes};
 
 use crate::input::{Input, kept_capacity};
@@ -32,6 +33,19 @@ pub struct Requests {
 }
 
 impl Requests {
+    /// Starts loading this into the cache, since another core may have written it.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_whole(self);
+    }
+
+    /// The second step, once the first has had time: the input, and the room for the reply.
+    #[inline]
+    pub fn prefetch_buffers(&self) {
+        let input = self.input.buffer.as_ptr().wrapping_add(self.input.start);
+        [input, input.wrapping_add(64), self.spare.as_ptr()].into_iter().for_each(prefetch);
+    }
+
     /// The batch to run next, and the input that its offsets refer to.
     #[inline]
     pub fn next_batch(&self) -> Option<(&Batch, &[u8])> {

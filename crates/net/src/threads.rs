@@ -3,11 +3,12 @@
 use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::mailbox::Mailbox;
 use crate::message::{Notice, Order};
 use crate::reactor::Reactor;
+use crate::vigil::Vigil;
 
 /// How often an idle reactor wakes, to free its spare buffers.
 const LONGEST_SLEEP: Duration = Duration::from_millis(250);
@@ -61,15 +62,22 @@ impl Drop for Remote {
 }
 
 fn serve(mut reactor: Reactor, inbox: &Mailbox<Order>, outbox: &Mailbox<Notice>) -> io::Result<()> {
-    let mut orders = Vec::new();
+    let (mut orders, mut vigil) = (Vec::new(), Vigil::default());
     while !reactor.is_stopped {
-        let may_sleep = !reactor.has_work() && inbox.may_sleep();
+        let may_sleep = !reactor.has_work() && !vigil.is_kept(Instant::now) && inbox.may_sleep();
         reactor.poll(if may_sleep { LONGEST_SLEEP } else { Duration::ZERO })?;
         inbox.take(&mut orders);
+        if !orders.is_empty() {
+            vigil.note_answer();
+        }
         orders.drain(..).for_each(|order| reactor.obey(order));
         reactor.collect();
+        let awaits_answer = matches!(reactor.notices.last(), Some(Notice::Requests(..)));
         // Before the writes, so that the owner works meanwhile.
         outbox.send(&mut reactor.notices);
+        if awaits_answer {
+            vigil.note_hand_over(Instant::now);
+        }
         reactor.flush();
     }
     Ok(())

@@ -29,7 +29,7 @@ mod structure;
 pub use block::Block;
 pub use fields::{FieldReader, FieldWriter};
 pub use paged_vec::PagedVec;
-pub use prefetch::prefetch;
+pub use prefetch::{prefetch, prefetch_whole};
 pub use release::{IntoPages, Page};
 pub use sequence::{Leaf, Sequence};
 pub use size_class::{MAX_SLAB_BLOCK, SIZE_CLASSES, SLAB_BYTES, allocated, roomy, size_class};

@@ -19,6 +19,13 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// As [`prefetch`], for every cache line of a value.
+#[inline(always)]
+pub fn prefetch_whole<T>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<u8>();
+    (0..=size_of::<T>().div_ceil(64)).for_each(|line| prefetch(start.wrapping_add(line * 64)));
+}
+
 #[test]
 fn any_address_is_harmless() {
     let bytes = [7_u8; 4];

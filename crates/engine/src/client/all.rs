@@ -64,6 +64,13 @@ impl Clients {
         self.slots.get_mut(id.index())?.as_deref_mut().filter(|client| client.id == id)
     }
 
+    #[inline]
+    pub fn prefetch(&self, id: ClientId) {
+        if let Some(Some(client)) = self.slots.get(id.index()) {
+            redkite_pages::prefetch_whole::<Client>(client);
+        }
+    }
+
     pub fn by_number(&self, number: i64) -> Option<&Client> {
         self.get(*self.by_number.get(&u64::try_from(number).ok()?)?)
     }

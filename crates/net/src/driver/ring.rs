@@ -28,6 +28,9 @@ use super::{Bell, Driver, Event, Happenings, Sending};
 const SUBMISSIONS: u32 = 256;
 /// The kernel keeps any more than this aside, and ends the multishot operations that made them.
 const COMPLETIONS: u32 = 2048;
+/// A wait goes back to the kernel up to this often, until it has this many completions.
+const MORE_CALLS: usize = 6;
+const FULL_TURN: usize = 128;
 
 /// What an operation is for. Its `user_data` is `purpose: u8 | generation: u24 | index: u32`.
 mod purpose {
@@ -76,6 +79,7 @@ impl Ring {
         let ring = IoUring::builder()
             .setup_single_issuer()
             .setup_defer_taskrun()
+            .setup_taskrun_flag()
             .setup_submit_all()
             .setup_cqsize(COMPLETIONS)
             .build(SUBMISSIONS)?;
@@ -304,6 +308,12 @@ impl Driver for Ring {
             self.enter(may_sleep.into())?;
         } else if !self.ring.submission().is_empty() {
             self.enter(0)?;
+        }
+        // Newer kernels do only about twenty receives a call, and larger turns are cheaper.
+        for _ in 0..MORE_CALLS {
+            if self.completed.len() < FULL_TURN && self.ring.submission().taskrun() {
+                self.enter(0)?;
+            }
         }
         let (mut completed, mut happenings) =
             (mem::take(&mut self.completed), Happenings::default());

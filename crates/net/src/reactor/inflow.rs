@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use redkite_protocol::{Parser, ParserLimits};
+use redkite_protocol::{Batch, Parser, ParserLimits};
 
 use crate::input::Input;
 use crate::pool::Pool;
@@ -12,6 +12,8 @@ use crate::requests::Requests;
 const DEPTH: usize = 8;
 /// Reading stops once this much has come that the owner has not heard of.
 const READ_AHEAD: usize = 256 << 10;
+/// A shorter input is cheap to move, so it grows without a look at what it holds.
+const WORTH_A_LOOK: usize = 16 << 10;
 
 #[derive(Default)]
 pub struct Inflow {
@@ -46,8 +48,21 @@ impl Inflow {
 
     #[inline]
     pub fn append(&mut self, bytes: &[u8], pool: &mut Pool) {
-        self.input.append(bytes, self.needed(), pool);
+        let mut needed = self.needed();
+        if self.input.len() >= WORTH_A_LOOK && self.input.room() < bytes.len() && !self.is_lent {
+            needed = needed.max(self.look_ahead());
+        }
+        self.input.append(bytes, needed, pool);
         self.note_appended(bytes.len());
+    }
+
+    /// As [`needed`](Self::needed), counting what the parser has not seen. The ring and TLS deliver
+    /// many pieces between two offers, and a large value should move straight to a buffer that fits.
+    #[cold]
+    fn look_ahead(&self) -> usize {
+        let mut parser = self.parser.clone();
+        let parsed = parser.parse(self.input.bytes(), self.limits, &mut Batch::default());
+        parsed.map_or(0, |()| parser.needed())
     }
 
     #[inline]
@@ -120,4 +135,22 @@ impl Inflow {
         (self.parser, self.unannounced) = (Parser::default(), 0);
         (self.has_unparsed, self.is_behind) = (false, false);
     }
+}
+
+#[test]
+fn a_large_value_that_comes_in_small_pieces_can_be_adopted() {
+    let (mut bytes, value) = (Vec::new(), vec![b'v'; 700_000]);
+    redkite_protocol::write_command(&mut bytes, [&b"SET"[..], b"k", &value, b"EX", b"100"]);
+    bytes.extend_from_slice(b"PING\r\n*1");
+    let (mut inflow, mut pool) = (Inflow::default(), Pool::default());
+    bytes.chunks(4160).for_each(|piece| inflow.append(piece, &mut pool));
+
+    let mut requests = Requests::default();
+    inflow.offer(&mut requests, true, &mut pool);
+    let (batch, input) = requests.next_batch().unwrap();
+    let adopted = batch.request(0, input).shared(2).unwrap();
+    requests.advance(batch.len());
+    inflow.take_back(&mut requests, &mut pool);
+    assert!(*adopted == value);
+    assert_eq!(inflow.input.bytes(), b"PING\r\n*1");
 }

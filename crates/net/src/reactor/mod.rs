@@ -30,7 +30,7 @@ use crate::requests::Requests;
 /// when it runs.
 const TURN_BYTES: usize = 256 << 10;
 /// The most spare [`Requests`].
-const SPARE_REQUESTS: usize = 512;
+const SPARE_REQUESTS: usize = 1024;
 
 pub struct Reactor {
     driver: Box<dyn Driver>,

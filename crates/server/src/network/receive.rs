@@ -26,26 +26,32 @@ impl Network {
         self.departed.retain(|&client| !executor.forget(client));
     }
 
-    /// Starts loading the keys of the next few notices, and returns how many notices that is.
+    /// Starts loading what the next few notices need, and returns how many notices that is. Each
+    /// pass follows one more pointer for all of them, so that their cache misses overlap.
     fn prefetch(&self, core: &Core) -> usize {
+        let ahead = self.hub.notices().take(PREFETCH_DEPTH).map(|notice| match notice {
+            Notice::Requests(token, requests) => Some((self.routes.client(*token)?, requests)),
+            _ => None,
+        });
+        ahead.clone().flatten().for_each(|(_, requests)| requests.prefetch());
+
         let (mut singles, mut count) = ([Default::default(); PREFETCH_DEPTH], 0);
         let (mut notices, mut depth) = (0, 0);
-        for notice in self.hub.notices() {
+        for offer in ahead {
             notices += 1;
-            if let Notice::Requests(token, requests) = notice
-                && let Some((client, (batch, input))) =
-                    self.routes.client(*token).zip(requests.next_batch())
-            {
-                if batch.len() == 1 {
-                    singles[count] = (client, batch.request(0, input));
-                    count += 1;
-                } else {
-                    core.prefetch(client, batch, input);
-                }
-                depth += batch.len();
-                if depth >= PREFETCH_DEPTH {
-                    break;
-                }
+            let Some((client, requests)) = offer else { continue };
+            core.prefetch_client(client);
+            requests.prefetch_buffers();
+            let Some((batch, input)) = requests.next_batch() else { continue };
+            if batch.len() == 1 {
+                singles[count] = (client, batch.request(0, input));
+                count += 1;
+            } else {
+                core.prefetch(client, batch, input);
+            }
+            depth += batch.len();
+            if depth >= PREFETCH_DEPTH {
+                break;
             }
         }
         core.prefetch_across(singles[..count].iter().copied());
