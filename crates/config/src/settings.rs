@@ -280,7 +280,7 @@ settings! {
         /// Milliseconds after which a query that names no `TIMEOUT` fails, or 0 for no limit.
         search_timeout: u64 = "5000", Integer(0, LONG);
         /// The most threads that long queries run on.
-        search_workers: usize = "2", Integer(1, 128), fixed;
+        search_workers: u32 = "2", Clamped(1, 128), fixed;
         /// The fewest bytes of a prefix, suffix or infix that match anything.
         search_min_prefix: usize = "2", Integer(1, INT);
         /// The most terms that one prefix, suffix, wildcard or fuzzy term stands for.

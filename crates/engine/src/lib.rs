@@ -74,7 +74,7 @@ pub use host::{Host, HostRun, Process, Status, Usage};
 pub use observe::info::Info;
 pub use observe::timings::Timing;
 pub use redkite_config as config;
-pub use search::{LongAnswer, LongQuery};
+pub use search::{Errand, LongAnswer, LongQuery};
 pub use state::Core;
 
 /// The version of Redis that clients are told, since some of them choose features by it.
@@ -98,6 +98,7 @@ const FAMILIES: &[Family<Run>] = &[
     Family { group: "search", commands: search::QUERIES },
     Family { group: "search", commands: search::WORDS },
     Family { group: "search", commands: search::SETTINGS },
+    Family { group: "search", commands: search::SHARDS },
     Family { group: "server", commands: acl::COMMANDS },
     Family { group: "server", commands: configure::COMMANDS },
     Family { group: "server", commands: databases::COMMANDS },

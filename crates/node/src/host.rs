@@ -80,7 +80,7 @@ impl NodeHost {
             cluster: Cluster::start(config, &options.waker)?,
             stopping: None,
             gate: Gate::default(),
-            searchers: Searchers::new(options.waker.clone()),
+            searchers: Searchers::new(&options.waker),
             waits: Waits::default(),
             dialer: options.dialer,
             surveys: Surveys::new(options.waker.clone(), options.has_threads),
@@ -94,7 +94,12 @@ impl NodeHost {
 
     pub(crate) fn tick(&mut self, core: &mut Core) {
         self.storage.freer.collect(&mut core.store.keyspace);
-        self.searchers.tick(core, &self.storage.freer.worker);
+        self.searchers.tick(
+            core,
+            &self.storage.freer.worker,
+            self.cluster.as_deref(),
+            &self.dialer,
+        );
         self.migration_links.close_idle(core.now());
         self.surveys.tick(core);
         if self.load.is_none() && !self.is_shut_down {

@@ -40,6 +40,9 @@ impl Node {
         if has_threads {
             node.engine.core.allow_long_queries();
         }
+        if node.engine.host.cluster.as_ref().is_some_and(|cluster| cluster.has_peers()) {
+            node.engine.core.search_across_shards();
+        }
         if node.engine.host.cluster.is_some() {
             let core = &mut node.engine.core;
             let mut keyspace = Keyspace::with_slots(key_slot, core.store.next_seed());

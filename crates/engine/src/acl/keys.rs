@@ -15,6 +15,21 @@ pub(crate) enum KeyRight {
 pub(crate) struct KeyRights(Vec<Vec<u8>>);
 
 impl KeyRights {
+    /// `None` if they cover every key.
+    pub fn of(patterns: Vec<Vec<u8>>) -> Option<Self> {
+        (!patterns.iter().any(|pattern| pattern == b"*")).then_some(Self(patterns))
+    }
+
+    pub fn patterns(&self) -> &[Vec<u8>] {
+        &self.0
+    }
+
+    /// Whether they are sure to cover every key that starts with `prefix`.
+    pub fn cover_all_of(&self, prefix: &[u8]) -> bool {
+        let is_open = |pattern: &&Vec<u8>| pattern.ends_with(b"*") && !pattern.ends_with(b"\\*");
+        self.0.iter().filter(is_open).any(|pattern| glob::matches(pattern, prefix))
+    }
+
     pub fn covers(&self, key: &[u8]) -> bool {
         self.0.iter().any(|pattern| glob::matches(pattern, key))
     }
@@ -33,7 +48,7 @@ pub(crate) fn key_rights(core: &Core, request: Request<'_>, right: KeyRight) -> 
             patterns.extend(selector.key_globs(right)?);
         }
     }
-    (!patterns.iter().any(|pattern| pattern == b"*")).then_some(KeyRights(patterns))
+    KeyRights::of(patterns)
 }
 
 pub(crate) fn user_name(core: &Core) -> Vec<u8> {

@@ -26,6 +26,9 @@ pub(super) const COMMANDS: &[Command] = &[
     LIST,
 ];
 
+pub(super) const NO_RIGHT: CommandError =
+    CommandError::new("NOPERM No permissions to access a key");
+
 /// Makes a change to the catalog, and passes the command on to the log and the replicas.
 pub(super) fn change<T>(
     core: &mut Core,
@@ -43,7 +46,7 @@ pub(super) fn change<T>(
     Ok(changed)
 }
 
-const CREATE_SYNTAX: &str = "index [ON <HASH | JSON>] [PREFIX count prefix [prefix ...]] \
+const CREATE_SYNTAX: &str = "name [ON <HASH | JSON>] [PREFIX count prefix [prefix ...]] \
     [FILTER expression] [LANGUAGE language] [LANGUAGE_FIELD field] [SCORE score] [SCORE_FIELD field] \
     [PAYLOAD_FIELD field] [TEMPORARY seconds] [NOOFFSETS] [NOHL] [NOFIELDS] [NOFREQS] \
     [STOPWORDS count [word ...]] [SKIPINITIALSCAN] SCHEMA field [field ...]";
@@ -72,11 +75,20 @@ const CREATE_IF_NEW: Command = Command {
 fn create(cx: &mut Context<'_>, mut args: Args<'_>, may_exist: bool, out: &mut Reply) -> Outcome {
     let name = args.bytes()?;
     let client = cx.core.client_mut();
-    if !client.peer.role.is_replayed() {
-        if client.db != 0 {
-            return Err(CommandError::new("Cannot create index on db != 0"));
+    if client.db != 0 && !client.peer.role.is_replayed() {
+        return Err(CommandError::new("Cannot create index on db != 0"));
+    }
+    // An index's counts would tell of keys that its maker may not read.
+    for right in [KeyRight::Read, KeyRight::Write] {
+        let Some(rights) = key_rights(cx.core, args.request(), right) else { continue };
+        let (prefixes, deletes) = Catalog::reach(args.request().skip(2)).map_err(refused)?;
+        let is_needed = deletes || matches!(right, KeyRight::Read);
+        if is_needed && !prefixes.iter().all(|prefix| rights.cover_all_of(prefix)) {
+            return Err(NO_RIGHT);
         }
-        cx.core.require_all_keys()?;
+    }
+    if cx.core.spreads_change(&args, out)? {
+        return Ok(());
     }
     if !may_exist || !cx.core.search.catalog.contains(name) {
         change(cx.core, &args, |catalog, now| catalog.create(name, args.request().skip(2), now))?;
@@ -86,7 +98,7 @@ fn create(cx: &mut Context<'_>, mut args: Args<'_>, may_exist: bool, out: &mut R
     Ok(())
 }
 
-const ALTER_SYNTAX: &str = "index [SKIPINITIALSCAN] SCHEMA ADD field [field ...]";
+const ALTER_SYNTAX: &str = "name [SKIPINITIALSCAN] SCHEMA ADD field [field ...]";
 
 const ALTER: Command = Command {
     spec: grows(Spec::new("ft.alter", -5, ALTER_SYNTAX, "Adds fields to an index.")),
@@ -104,6 +116,9 @@ const ALTER_IF_NEW: Command = Command {
 };
 
 fn alter(cx: &mut Context<'_>, mut args: Args<'_>, may_exist: bool, out: &mut Reply) -> Outcome {
+    if cx.core.spreads_change(&args, out)? {
+        return Ok(());
+    }
     let (name, fields) = (args.bytes()?, args.request().skip(2));
     change(cx.core, &args, |catalog, now| catalog.alter(name, fields, may_exist, now))?;
     cx.fill_indexes();
@@ -116,24 +131,24 @@ const fn drops(name: &'static str, syntax: &'static str, summary: &'static str) 
 }
 
 const DROPINDEX: Command = Command {
-    spec: drops("ft.dropindex", "index [DD]", "Deletes an index, and with DD its documents."),
+    spec: drops("ft.dropindex", "name [DD]", "Deletes an index, and with DD its documents."),
     run: |cx, args, out| drop_command(cx, args, false, false, out),
 };
 
 const DROPINDEX_IF_THERE: Command = Command {
-    spec: drops("ft._dropindexifx", "index [DD]", "Deletes an index, if it exists."),
+    spec: drops("ft._dropindexifx", "name [DD]", "Deletes an index, if it exists."),
     run: |cx, args, out| drop_command(cx, args, false, true, out),
 };
 
 const DROP: Command = Command {
-    spec: drops("ft.drop", "index [KEEPDOCS]", "Deletes an index and its documents."),
+    spec: drops("ft.drop", "name [KEEPDOCS]", "Deletes an index and its documents."),
     run: |cx, args, out| drop_command(cx, args, true, false, out),
 };
 
 const DROP_IF_THERE: Command = Command {
     spec: drops(
         "ft._dropifx",
-        "index [KEEPDOCS]",
+        "name [KEEPDOCS]",
         "Deletes an index and its documents, if it exists.",
     ),
     run: |cx, args, out| drop_command(cx, args, true, true, out),
@@ -152,6 +167,16 @@ fn drop_command(
     // Some clients send an empty argument in place of none.
     args.eat("");
     args.finish()?;
+    // Which keys the other shards would delete cannot be checked here.
+    if deletes
+        && cx.core.search.has_shards
+        && key_rights(cx.core, args.request(), KeyRight::Write).is_some()
+    {
+        return Err(NO_RIGHT);
+    }
+    if cx.core.spreads_change(&args, out)? {
+        return Ok(());
+    }
     if deletes {
         cx.finish_fill(name);
         if let (Some(rights), Ok(reading)) = (
@@ -159,7 +184,7 @@ fn drop_command(
             cx.core.search.catalog.read(name),
         ) && !reading.index().keys().all(|key| rights.covers(key))
         {
-            return Err(CommandError::new("NOPERM No permissions to access a key"));
+            return Err(NO_RIGHT);
         }
     }
     if !may_be_absent || cx.core.search.catalog.contains(name) {
@@ -200,7 +225,7 @@ impl Core {
 }
 
 const ALIASADD: Command = Command {
-    spec: grows(Spec::new("ft.aliasadd", 3, "alias index", "Gives an index another name.")),
+    spec: grows(Spec::new("ft.aliasadd", 3, "alias name", "Gives an index another name.")),
     run: |cx, args, out| set_alias(cx, args, false, out),
 };
 
@@ -208,7 +233,7 @@ const ALIASADD_IF_NEW: Command = Command {
     spec: grows(Spec::new(
         "ft._aliasaddifnx",
         3,
-        "alias index",
+        "alias name",
         "Gives an index another name, unless it is in use.",
     )),
     run: |cx, args, out| {
@@ -221,7 +246,7 @@ const ALIASADD_IF_NEW: Command = Command {
 };
 
 const ALIASUPDATE: Command = Command {
-    spec: grows(Spec::new("ft.aliasupdate", 3, "alias index", "Points an alias at an index.")),
+    spec: grows(Spec::new("ft.aliasupdate", 3, "alias name", "Points an alias at an index.")),
     run: |cx, args, out| set_alias(cx, args, true, out),
 };
 
@@ -231,6 +256,9 @@ fn set_alias(
     may_exist: bool,
     out: &mut Reply,
 ) -> Outcome {
+    if cx.core.spreads_change(&args, out)? {
+        return Ok(());
+    }
     let (alias, name) = (args.bytes()?, args.bytes()?);
     change(cx.core, &args, |catalog, _| catalog.set_alias(alias, name, may_exist))
         .map(|()| out.ok())
@@ -239,6 +267,9 @@ fn set_alias(
 const ALIASDEL: Command = Command {
     spec: writes(Spec::new("ft.aliasdel", 2, "alias", "Deletes an alias.")),
     run: |cx, mut args, out| {
+        if cx.core.spreads_change(&args, out)? {
+            return Ok(());
+        }
         let alias = args.bytes()?;
         change(cx.core, &args, |catalog, _| catalog.remove_alias(alias)).map(|()| out.ok())
     },
@@ -254,7 +285,7 @@ const ALIASDEL_IF_THERE: Command = Command {
 };
 
 const INFO: Command = Command {
-    spec: reads(Spec::new("ft.info", 2, "index", "Describes an index.")),
+    spec: reads(Spec::new("ft.info", 2, "name", "Describes an index.")),
     run: |cx, mut args, out| {
         let (name, core) = (args.bytes()?, &mut *cx.core);
         let rights = key_rights(core, args.request(), KeyRight::Read);

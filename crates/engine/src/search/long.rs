@@ -16,9 +16,9 @@ use crate::{ClientId, Context, Core};
 pub(super) struct Parked {
     pub client: ClientId,
     user: Vec<u8>,
-    terms: Terms,
+    pub terms: Terms,
     /// From the index's name on.
-    request: OwnedRequest,
+    pub request: OwnedRequest,
     version: Version,
     max_reply_size: usize,
 }
@@ -28,7 +28,7 @@ impl Parked {
         self.request.as_request().get(0).unwrap_or_default()
     }
 
-    fn blank_reply(&self) -> Reply {
+    pub fn blank_reply(&self) -> Reply {
         let mut reply = Reply::new(self.version);
         reply.set_limit(self.max_reply_size);
         reply
@@ -44,12 +44,12 @@ pub struct LongQuery {
     now: i64,
 }
 
-/// What a [`LongQuery`] found, for [`Core::finish_long_query`].
+/// What a [`LongQuery`] or an [`Errand`](crate::Errand) found, for [`Core::finish_long_query`].
 pub struct LongAnswer {
-    parked: Parked,
-    ticket: u64,
-    reply: Reply,
-    outcome: Result<Option<Cursor>, Error>,
+    pub(super) parked: Parked,
+    pub(super) ticket: u64,
+    pub(super) reply: Reply,
+    pub(super) outcome: Result<Option<Cursor>, Error>,
 }
 
 impl LongQuery {
@@ -73,18 +73,21 @@ impl Core {
         self.search.has_threads = true;
     }
 
-    pub(super) fn queue_query(&mut self, terms: Terms, request: Request<'_>, out: &Reply) {
+    pub(super) fn parked(&self, terms: Terms, request: Request<'_>, out: &Reply) -> Parked {
         let (client, user, max_reply_size) =
             (self.caller, user_name(self), self.config.max_reply_size);
-        let (request, version) = (request.into(), out.version());
-        self.search.queue.push_back(Parked {
+        Parked {
             client,
             user,
             terms,
-            request,
-            version,
+            request: request.into(),
+            version: out.version(),
             max_reply_size,
-        });
+        }
+    }
+
+    pub(super) fn queue_query(&mut self, terms: Terms, request: Request<'_>, out: &Reply) {
+        self.search.queue.push_back(self.parked(terms, request, out));
         self.park(None);
     }
 
@@ -99,11 +102,10 @@ impl Core {
     pub fn next_long_query(&mut self) -> Option<LongQuery> {
         let parked = self.dequeue_query()?;
         let search = &mut self.search;
-        search.long_queries += 1;
-        search.away.push((parked.client, search.long_queries));
+        let ticket = search.ticket_for(parked.client);
         let frozen = search.catalog.read(parked.name()).map(|reading| reading.freeze());
         let (database, now) = (self.store.keyspace[0].view(), self.time.millis);
-        Some(LongQuery { parked, ticket: search.long_queries, frozen, database, now })
+        Some(LongQuery { parked, ticket, frozen, database, now })
     }
 
     /// Sends the answer, if its client still waits for it.

@@ -9,6 +9,7 @@ mod documents;
 mod long;
 mod query;
 mod settings;
+mod shards;
 mod words;
 
 use std::collections::VecDeque;
@@ -20,12 +21,14 @@ use redkite_search::{Catalog, Documents, Error, FrozenCatalog};
 use self::documents::Stored;
 use self::long::Parked;
 pub use self::long::{LongAnswer, LongQuery};
+pub use self::shards::Errand;
 use crate::{ClientId, Command, Context, Core, Info};
 
 pub(crate) const DEFINITIONS: &[Command] = define::COMMANDS;
 pub(crate) const QUERIES: &[Command] = query::COMMANDS;
 pub(crate) const SETTINGS: &[Command] = settings::COMMANDS;
 pub(crate) const WORDS: &[Command] = words::COMMANDS;
+pub(crate) const SHARDS: &[Command] = shards::COMMANDS;
 
 /// How long one slice of filling holds the thread.
 const FILL_SLICE_NANOS: u64 = 500_000;
@@ -38,6 +41,9 @@ pub(crate) struct Search {
     /// The clients whose queries are on other threads, each with its query's ticket.
     away: Vec<(ClientId, u64)>,
     has_threads: bool,
+    /// Commands that wait to be sent to every shard.
+    errands: VecDeque<Errand>,
+    has_shards: bool,
     long_queries: u64,
     next_round: i64,
     garbage: Vec<Box<dyn Send>>,
@@ -50,6 +56,8 @@ impl Search {
             queue: VecDeque::new(),
             away: Vec::new(),
             has_threads: false,
+            errands: VecDeque::new(),
+            has_shards: false,
             long_queries: 0,
             next_round: 0,
             garbage: Vec::new(),
@@ -60,6 +68,13 @@ impl Search {
     pub fn forget(&mut self, client: ClientId) {
         self.queue.retain(|parked| parked.client != client);
         self.away.retain(|&(waiter, _)| waiter != client);
+    }
+
+    /// Notes that a client's command is leaving this thread, and returns its ticket.
+    fn ticket_for(&mut self, client: ClientId) -> u64 {
+        self.long_queries += 1;
+        self.away.push((client, self.long_queries));
+        self.long_queries
     }
 
     fn discard(&mut self, garbage: impl Send + 'static) {
@@ -132,14 +147,6 @@ impl Core {
     /// [has threads](Self::allow_long_queries).
     pub fn take_index_garbage(&mut self) -> Option<impl Send + 'static> {
         (!self.search.garbage.is_empty()).then(|| mem::take(&mut self.search.garbage))
-    }
-
-    /// Refuses in a cluster, where an index would hold only this shard's documents.
-    fn require_all_keys(&self) -> Result<(), CommandError> {
-        const REFUSAL: CommandError = CommandError::new(
-            "ERR Search is not supported in cluster mode: an index would cover only one shard",
-        );
-        if self.config.cluster_enabled { Err(REFUSAL) } else { Ok(()) }
     }
 }
 

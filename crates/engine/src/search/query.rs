@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use redkite_commands::{Args, CommandError, Expiring, Outcome, Spec};
-use redkite_protocol::{Reply, Request};
+use redkite_protocol::{Reply, Request, Version};
 use redkite_search::{Cursor, Error, Question, Reading, Settings, Surroundings};
 
 use super::documents::Stored;
@@ -34,7 +34,7 @@ const SEARCH: Command = Command {
     spec: reads(Spec::new(
         "ft.search",
         -3,
-        "index query [NOCONTENT] [VERBATIM] [NOSTOPWORDS] [WITHSCORES] [WITHPAYLOADS] [WITHSORTKEYS] \
+        "name query [NOCONTENT] [VERBATIM] [NOSTOPWORDS] [WITHSCORES] [WITHPAYLOADS] [WITHSORTKEYS] \
          [INKEYS count key [key ...]] [INFIELDS count field [field ...]] \
          [RETURN count field [field ...]] [SUMMARIZE] [HIGHLIGHT] [SLOP slop] [INORDER] \
          [LANGUAGE language] [SCORER scorer] [EXPLAINSCORE] [SORTBY field [ASC | DESC]] \
@@ -49,7 +49,7 @@ const AGGREGATE: Command = Command {
     spec: reads(Spec::new(
         "ft.aggregate",
         -3,
-        "index query [VERBATIM] [ADDSCORES] [step ...] [WITHCURSOR [COUNT count] [MAXIDLE milliseconds]] \
+        "name query [VERBATIM] [ADDSCORES] [step ...] [WITHCURSOR [COUNT count] [MAXIDLE milliseconds]] \
          [TIMEOUT milliseconds] [PARAMS count name value [name value ...]] [DIALECT dialect]",
         "Loads, transforms, groups and sorts the matches of a query.",
     )),
@@ -60,7 +60,7 @@ const HYBRID: Command = Command {
     spec: reads(Spec::new(
         "ft.hybrid",
         -7,
-        "index SEARCH query VSIM field vector [option ...] [PARAMS count name value [name value ...]]",
+        "name SEARCH query VSIM field vector [option ...] [PARAMS count name value [name value ...]]",
         "Fuses a text search and a vector search into one ranking.",
     )),
     run: |cx, args, out| ask(cx, Question::Hybrid, args, out),
@@ -70,7 +70,7 @@ const PROFILE: Command = Command {
     spec: reads(Spec::new(
         "ft.profile",
         -5,
-        "index <SEARCH | AGGREGATE | HYBRID> [LIMITED] QUERY query [option ...]",
+        "name <SEARCH | AGGREGATE | HYBRID> [LIMITED] QUERY query [option ...]",
         "Runs a query, and says how long it took.",
     )),
     run: |cx, args, out| ask(cx, Question::Profile, args, out),
@@ -80,7 +80,7 @@ const EXPLAIN: Command = Command {
     spec: reads(Spec::new(
         "ft.explain",
         -3,
-        "index query [DIALECT dialect]",
+        "name query [DIALECT dialect]",
         "Shows how a query is read.",
     )),
     run: |cx, args, out| ask(cx, Question::Explain, args, out),
@@ -90,14 +90,14 @@ const EXPLAINCLI: Command = Command {
     spec: reads(Spec::new(
         "ft.explaincli",
         -3,
-        "index query [DIALECT dialect]",
+        "name query [DIALECT dialect]",
         "Shows how a query is read, line by line.",
     )),
     run: |cx, args, out| ask(cx, Question::ExplainLines, args, out),
 };
 
 const TAGVALS: Command = Command {
-    spec: reads(Spec::new("ft.tagvals", 3, "index field", "Lists the distinct tags of a field.")),
+    spec: reads(Spec::new("ft.tagvals", 3, "name field", "Lists the distinct tags of a field.")),
     run: |cx, args, out| ask(cx, Question::TagValues, args, out),
 };
 
@@ -105,7 +105,7 @@ const SPELLCHECK: Command = Command {
     spec: reads(Spec::new(
         "ft.spellcheck",
         -3,
-        "index query [DISTANCE distance] [TERMS <INCLUDE | EXCLUDE> dictionary] [DIALECT dialect]",
+        "name query [DISTANCE distance] [TERMS <INCLUDE | EXCLUDE> dictionary] [DIALECT dialect]",
         "Suggests corrections for the words of a query that no document has.",
     )),
     run: |cx, args, out| ask(cx, Question::SpellCheck, args, out),
@@ -117,7 +117,7 @@ const CURSOR_READ: Command = Command {
     spec: reads(Spec::new(
         "ft.cursor|read",
         -4,
-        "index cursor [COUNT count]",
+        "name cursor [COUNT count]",
         "Gives the next rows of an aggregation.",
     )),
     run: |cx, mut args, out| {
@@ -135,7 +135,7 @@ const CURSOR_READ: Command = Command {
 };
 
 const CURSOR_DEL: Command = Command {
-    spec: reads(Spec::new("ft.cursor|del", 4, "index cursor", "Closes a cursor.")),
+    spec: reads(Spec::new("ft.cursor|del", 4, "name cursor", "Closes a cursor.")),
     run: |cx, mut args, out| {
         let (_, id, user) = (args.bytes()?, args.next_or(BAD_CURSOR)?, user_name(cx.core));
         cx.core.search.catalog.close_cursor(id, &user).map(|()| out.ok()).map_err(refused)
@@ -147,6 +147,8 @@ pub(super) struct Terms {
     pub question: Question,
     pub settings: Settings,
     pub rights: Option<KeyRights>,
+    /// The protocol of the client, if the answer is this shard's part for another node.
+    pub part: Option<Version>,
 }
 
 impl Terms {
@@ -162,19 +164,34 @@ impl Terms {
         let mut around = around;
         around.settings = self.settings;
         around.may_read = self.rights.is_some().then_some(&may_read);
-        reading.answer(self.question, request.skip(1), &around, out)
+        let Some(version) = self.part else {
+            return reading.answer(self.question, request.skip(1), &around, out);
+        };
+        out.bulk(&reading.answer_part(self.question, request.skip(1), version, &around)?);
+        Ok(None)
     }
 }
 
 fn ask(cx: &mut Context<'_>, question: Question, args: Args<'_>, out: &mut Reply) -> Outcome {
     let core = &mut *cx.core;
-    core.require_all_keys()?;
-    let (request, now, may_wait) = (args.request().skip(1), core.time.millis, core.may_block());
-    let terms = Terms {
-        question,
-        settings: settings(&core.config),
-        rights: key_rights(core, args.request(), KeyRight::Read),
-    };
+    let (request, rights) =
+        (args.request().skip(1), key_rights(core, args.request(), KeyRight::Read));
+    let terms = Terms { question, settings: settings(&core.config), rights, part: None };
+    if core.search.has_shards && !matches!(question, Question::Explain | Question::ExplainLines) {
+        return core.spread_query(terms, request, out);
+    }
+    start(cx, terms, request, out)
+}
+
+/// Answers from this server's own keys. `request` starts at the index's name.
+pub(super) fn start(
+    cx: &mut Context<'_>,
+    terms: Terms,
+    request: Request<'_>,
+    out: &mut Reply,
+) -> Outcome {
+    let core = &mut *cx.core;
+    let (now, may_wait) = (core.time.millis, core.may_block());
     core.search.catalog.note_use(&request[0], now);
     core.expire_fields();
     if core.search.catalog.is_filling() && core.search.catalog.is_awaited(&request[0], now) {

@@ -12,10 +12,13 @@ const SYNUPDATE: Command = Command {
     spec: grows(Spec::new(
         "ft.synupdate",
         -4,
-        "index group [SKIPINITIALSCAN] term [term ...]",
+        "name group [SKIPINITIALSCAN] term [term ...]",
         "Adds terms to a group of synonyms.",
     )),
     run: |cx, mut args, out| {
+        if cx.core.spreads_change(&args, out)? {
+            return Ok(());
+        }
         let (name, group) = (args.bytes()?, args.bytes()?);
         args.eat("SKIPINITIALSCAN");
         let words = args.rest();
@@ -25,7 +28,7 @@ const SYNUPDATE: Command = Command {
 };
 
 const SYNDUMP: Command = Command {
-    spec: reads(Spec::new("ft.syndump", 2, "index", "Lists each synonym with its groups.")),
+    spec: reads(Spec::new("ft.syndump", 2, "name", "Lists each synonym with its groups.")),
     run: |cx, mut args, out| {
         cx.core.search.catalog.write_synonyms(args.bytes()?, out).map_err(refused)
     },
@@ -39,6 +42,9 @@ const DICTADD: Command = Command {
         "Adds terms to a dictionary.",
     )),
     run: |cx, mut args, out| {
+        if cx.core.spreads_change(&args, out)? {
+            return Ok(());
+        }
         let (name, words) = (args.bytes()?, args.rest());
         change(cx.core, &args, |catalog, _| Ok(catalog.add_words(name, words)))
             .map(|it| out.count(it))
@@ -53,6 +59,9 @@ const DICTDEL: Command = Command {
         "Removes terms from a dictionary.",
     )),
     run: |cx, mut args, out| {
+        if cx.core.spreads_change(&args, out)? {
+            return Ok(());
+        }
         let (name, words) = (args.bytes()?, args.rest());
         change(cx.core, &args, |catalog, _| Ok(catalog.remove_words(name, words)))
             .map(|it| out.count(it))

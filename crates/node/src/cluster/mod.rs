@@ -12,6 +12,7 @@ mod in_sync;
 mod inspect;
 mod relay;
 mod route;
+mod search;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -41,6 +42,7 @@ pub(crate) use inspect::COMMANDS as INSPECT_COMMANDS;
 pub(crate) use relay::COMMANDS as RELAY_COMMANDS;
 use relay::Relay;
 pub(crate) use route::COMMANDS as ROUTE_COMMANDS;
+pub(crate) use search::{COMMANDS as SEARCH_COMMANDS, Round, Runner};
 
 const DISABLED: CommandError = CommandError::new("ERR This instance has cluster support disabled");
 const FIRST_LEASE_WAIT: Duration = Duration::from_secs(2);

@@ -18,6 +18,7 @@ pub(crate) const FAMILIES: &[Family<HostRun<NodeHost>>] = &[
     Family { group: "cluster", commands: crate::cluster::ADMIN_COMMANDS },
     Family { group: "cluster", commands: crate::cluster::INSPECT_COMMANDS },
     Family { group: "cluster", commands: crate::cluster::RELAY_COMMANDS },
+    Family { group: "cluster", commands: crate::cluster::SEARCH_COMMANDS },
     Family { group: "cluster", commands: crate::cluster::ROUTE_COMMANDS },
     Family { group: "generic", commands: dump::COMMANDS },
     Family { group: "generic", commands: crate::migrate::COMMANDS },

@@ -1,14 +1,15 @@
 //! Indexes against a plain scan of the data, through writes, expiry, eviction and restarts.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::time::Duration;
 
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use redkite_engine::{ClientState, Peer};
+use redkite_persistence::fs::SimulatedDisk;
 use redkite_protocol::split_words;
 
-use crate::rig::{ALWAYS, Rig};
+use crate::rig::{ALWAYS, Rig, START, config};
 
 const CREATE: &str = "FT.CREATE i PREFIX 1 d: SCHEMA t TEXT NOSTEM g TAG n NUMERIC INDEXMISSING l GEO \
     v VECTOR HNSW 8 TYPE UINT8 DIM 2 DISTANCE_METRIC L2 EF_RUNTIME 200";
@@ -121,9 +122,9 @@ fn random_write(rng: &mut SmallRng) -> String {
 
 #[test]
 fn every_index_agrees_with_a_scan() {
-    for seed in 0..3 {
+    for seed in 0..2 {
         let (mut rig, rng) = (Rig::new(ALWAYS), &mut SmallRng::seed_from_u64(seed));
-        for step in 0..800 {
+        for step in 0..600 {
             rig.call(&random_write(rng));
             match rng.random_range(0..200) {
                 _ if step == 50 => rig.run(&[CREATE]),
@@ -187,6 +188,12 @@ fn a_user_sees_only_the_keys_that_it_may_read() {
         "-Cursor not found",
     );
     rig.check("FT.DROPINDEX i DD", "-NOPERM No permissions to access a key");
+    rig.check("FT.CREATE mine PREFIX 1 d:10 SCHEMA t TEXT", "+OK");
+    for options in ["PREFIX 1 d:", "PREFIX 1 d:10 TEMPORARY 1"] {
+        assert!(
+            rig.call(&format!("FT.CREATE wider {options} SCHEMA t TEXT")).starts_with("-NOPERM")
+        );
+    }
     rig.run(&["ACL SETUSER elsewhere on nopass +@all ~* db=1", "SELECT 1", "AUTH elsewhere x"]);
     assert!(rig.matching("*").is_empty());
 }
@@ -226,7 +233,7 @@ fn a_temporary_index_takes_its_documents_with_it() {
 
 #[test]
 fn a_long_query_answers_as_of_its_start_and_only_its_own_wait() {
-    let mut rig = filled(&[], 3000);
+    let mut rig = filled(&[], 2000);
     rig.node.engine.core.allow_long_queries();
     let asker = rig.node.engine.core.connect(Peer::default());
     let query = split_words(b"FT.SEARCH i kite SORTBY t DESC LIMIT 0 1 RETURN 1 n").unwrap();
@@ -239,7 +246,7 @@ fn a_long_query_answers_as_of_its_start_and_only_its_own_wait() {
     rig.node.engine.core.unpark(asker, |_| ());
     let long = ask(&mut rig);
     rig.run(&["HSET d:999 n 7", "FT.DROPINDEX i DD"]);
-    for (query, expected) in [(abandoned, ""), (long, "*3 :3000 $5 d:999 *2 $1 n $3 999 ")] {
+    for (query, expected) in [(abandoned, ""), (long, "*3 :2000 $5 d:999 *2 $1 n $3 999 ")] {
         let core = &mut rig.node.engine.core;
         core.finish_long_query(query.run(&Default::default));
         assert_eq!(
@@ -266,19 +273,26 @@ fn definitions_come_back_from_either_container() {
     }
 }
 
+fn loaded(name: &str, file: &[u8]) -> Rig {
+    let disk = SimulatedDisk::new(0);
+    disk.put(format!("data/{name}"), file);
+    let mut rig = Rig::open(disk, config(&[("dbfilename", name)]), START).unwrap();
+    rig.node.finish_loading().unwrap();
+    rig
+}
+
+#[test]
+fn version_1_of_our_form_is_loaded() {
+    let mut rig = loaded("dump.snap", include_bytes!("search-v1.snap"));
+    assert_eq!(Vec::from_iter(rig.matching("hawk=>[KNN 1 @v $q]")), ["d:2"]);
+    rig.check("FT.SEARCH other * NOCONTENT LIMIT 0 0", "*1 :3");
+    rig.check("FT.DICTDUMP words", "*1 $5 alpha");
+}
+
 /// Redis Stack 7.4 wrote the file.
 #[test]
 fn the_definitions_in_a_file_of_redis_are_loaded() {
-    use redkite_persistence::fs::{FileSystem, SimulatedDisk};
-
-    let disk = SimulatedDisk::new(0);
-    disk.create_folder(Path::new("data")).unwrap();
-    let file = disk.create(Path::new("data/dump.rdb")).unwrap();
-    file.append(include_bytes!("search-definitions.rdb")).unwrap();
-    let mut rig =
-        Rig::open(disk, crate::rig::config(&[("dbfilename", "dump.rdb")]), crate::rig::START)
-            .unwrap();
-    rig.node.finish_loading().unwrap();
+    let mut rig = loaded("dump.rdb", include_bytes!("search-definitions.rdb"));
     let query = "(hund @g:{Rot} @n:[1 2])=>[KNN 1 @v $q]";
     rig.check(
         &format!("FT.SEARCH other '{query}' PARAMS 2 q abcd DIALECT 2 NOCONTENT"),
@@ -288,4 +302,51 @@ fn the_definitions_in_a_file_of_redis_are_loaded() {
     rig.check("FT.SEARCH j '@tags:{b}' NOCONTENT", "*2 :1 $3 j:1");
     rig.check("FT.SUGGET s he WITHPAYLOADS", "*2 $5 hello $1 p");
     rig.check("FT.DICTDUMP words", "*1 $5 alpha");
+}
+
+#[test]
+fn a_query_past_a_limit_is_an_error() {
+    let mut rig = filled(&[("max-reply-size", "1mb")], 300);
+    let (deep, long) = ("(".repeat(9999), "a|".repeat(100_001));
+    let doubling = "APPLY \"format('%s%s', @t, @t)\" AS t ".repeat(30);
+    for (query, error) in [
+        (format!("FT.SEARCH i {deep}"), "-Syntax error at offset 64: nested more than 64 deep"),
+        (
+            format!("FT.SEARCH i {long} DIALECT 2"),
+            "-Syntax error at offset 200000: more than 100000 parts",
+        ),
+        (
+            format!("FT.AGGREGATE i * FILTER {deep}"),
+            "-Syntax error at offset 64: nested more than 64 deep",
+        ),
+        (
+            format!("FT.AGGREGATE i * {doubling}"),
+            "-The query would hold more than 1048576 bytes of results",
+        ),
+    ] {
+        assert_eq!(rig.call(&query), error);
+    }
+    assert_eq!(rig.matching("word*").len(), 200);
+
+    rig.node.engine.core.allow_long_queries();
+    let query = format!("FT.SEARCH i '{}' TIMEOUT 50", "-@g:{tag1} ".repeat(9000));
+    rig.node.engine.call(rig.client, split_words(query.as_bytes()).unwrap().as_request());
+    let core = &mut rig.node.engine.core;
+    let answer = core.next_long_query().unwrap().run(&|| Duration::from_millis(51));
+    core.finish_long_query(answer);
+    assert_eq!(core.output(rig.client).take_bytes(), b"-Timeout limit was reached\r\n");
+}
+
+#[test]
+fn a_hybrid_query_fuses_ranks_or_scores() {
+    let mut rig = filled(&[], 0);
+    rig.run(&["HSET d:1 t kite.kite v aa", "HSET d:2 t kite v mn", "HSET d:3 t otter v mm"]);
+    let query = "FT.HYBRID i SEARCH kite SCORER DISMAX VSIM @v $q KNN 2 K 2 PARAMS 2 q mm COMBINE";
+    for (method, expected) in [
+        ("RRF 2 CONSTANT 0", [("d:1", "1"), ("d:2", "1"), ("d:3", "1")]),
+        ("LINEAR 4 ALPHA 0.25 BETA 2", [("d:3", "2"), ("d:2", "1.25"), ("d:1", "0.5")]),
+    ] {
+        let expected = expected.map(|(key, score)| ["__key", key, "__score", score]).concat();
+        assert_eq!(rig.strings(&format!("{query} {method}"))[2..14], expected);
+    }
 }

@@ -116,6 +116,12 @@ impl Catalog {
         Ok(())
     }
 
+    /// The prefixes that FT.CREATE with these arguments would cover, and whether it would be
+    /// TEMPORARY, and so delete their keys in the end.
+    pub fn reach(arguments: Request<'_>) -> Result<(Vec<Box<[u8]>>, bool)> {
+        Schema::parse(arguments).map(|schema| (schema.prefixes, schema.temporary.is_some()))
+    }
+
     fn list(&mut self, place: usize) {
         let entry = &self.entries[place];
         self.places.insert(entry.name.clone(), place);

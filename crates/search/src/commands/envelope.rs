@@ -7,8 +7,8 @@ use crate::index::Index;
 /// Why results may be fewer than they should.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Warnings {
-    is_filling: bool,
-    has_cut_expansion: bool,
+    pub is_filling: bool,
+    pub has_cut_expansion: bool,
 }
 
 impl Warnings {

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use redkite_protocol::Reply;
 use redkite_vectors::Metric;
 
-use super::aggregate::{Pipeline, Row, write_record};
+use super::aggregate::{Pipeline, Row, Supply, write_record};
 use super::envelope::Warnings;
 use super::options::{Options, property};
+use super::part::{Part, Role, at};
 use super::source::Reader;
 use crate::args::{self, Args, unknown};
 use crate::budget::Budget;
 use crate::error::{refusal, refuse, shown};
 use crate::index::{Doc, Index};
-use crate::matching::{Hit, Matcher, Ruler, Top};
+use crate::matching::{Hit, Hits, Matcher, Ruler, Top};
 use crate::query::{Node, Probe, Query};
 use crate::schema::Kind;
 use crate::value::Value;
@@ -52,6 +53,7 @@ struct Hybrid<'a> {
 pub(super) fn hybrid(
     index: &Index,
     args: Args<'_>,
+    role: Role<'_>,
     around: &Surroundings<'_>,
     out: &mut Reply,
 ) -> Result<usize> {
@@ -67,17 +69,40 @@ pub(super) fn hybrid(
     }
     pipeline.limit_by_default(10);
 
-    let (fused, has_cut_expansion) = hybrid.fuse(around, budget)?;
-    let rows = fused.iter().map(|&(doc, scores)| {
-        let score = |side: usize| scores[side].map_or(Value::Absent, Value::Number);
-        let named = (0..3).filter(|&side| hybrid.aliases[side].is_some()).map(score);
-        Row {
-            doc,
-            values: [Value::text(index.key(doc)), score(FUSED)].into_iter().chain(named).collect(),
-        }
-    });
     let reader = Reader::new(index, around.documents, hybrid.options.dialect);
-    let (records, total) = pipeline.run(rows, reader, budget, around.now as u64)?;
+    let key = |doc| Value::text(index.key(doc));
+    let (sides, warnings) = match &role {
+        Role::Merge(part) => (hybrid.sides_of(part), part.warnings),
+        _ => hybrid.sides(around, budget)?,
+    };
+    let fused = hybrid.fuse(&sides, budget)?;
+    let score = |score: Option<f64>| score.map_or(Value::Absent, Value::Number);
+    let shipped = match role {
+        Role::Whole => None,
+        Role::Merge(part) => Some(part.rows),
+        Role::Shard(part) => {
+            part.warnings = warnings;
+            for &(doc, scores) in &fused {
+                let mut row = pipeline.ship(
+                    Row { doc, values: [key(doc)].into_iter().collect() },
+                    reader,
+                    budget,
+                )?;
+                row.extend([TEXT, VECTOR].map(|side| score(scores[side])));
+                part.add(row, budget)?;
+            }
+            return Ok(fused.len());
+        }
+    };
+    let rows = fused.iter().map(|&(doc, scores)| {
+        let key =
+            shipped.as_ref().map_or_else(|| key(doc), |rows| at(&rows[doc as usize], 1).clone());
+        let named =
+            (0..3).filter(|&side| hybrid.aliases[side].is_some()).map(|it| score(scores[it]));
+        Row { doc, values: [key, score(scores[FUSED])].into_iter().chain(named).collect() }
+    });
+    let supply = shipped.as_deref().map_or(Supply::Documents(reader), Supply::Shipped);
+    let (records, total) = pipeline.run(rows, supply, budget, around.now as u64)?;
 
     out.map(4);
     out.simple("total_results");
@@ -86,7 +111,7 @@ pub(super) fn hybrid(
     out.array(records.len());
     records.iter().for_each(|record| write_record(record, out));
     out.simple("warnings");
-    Warnings::new(index, has_cut_expansion).write(out);
+    warnings.write(out);
     out.simple("execution_time");
     out.double((around.elapsed)().as_secs_f64() * 1000.0);
     Ok(fused.len())
@@ -212,8 +237,12 @@ impl<'a> Hybrid<'a> {
         Ok(probe)
     }
 
-    /// The best of both sides, best first, and whether an expansion was cut short.
-    fn fuse(&self, around: &Surroundings<'_>, budget: &Budget<'_>) -> Result<(Vec<Fused>, bool)> {
+    /// The window of each side, best first.
+    fn sides(
+        &self,
+        around: &Surroundings<'_>,
+        budget: &Budget<'_>,
+    ) -> Result<([Hits; 2], Warnings)> {
         let index = self.options.index;
         let (text, filter) =
             (self.options.parse(self.text, budget)?, self.options.parse(self.filter, budget)?);
@@ -238,16 +267,40 @@ impl<'a> Hybrid<'a> {
             hit.score = if is_euclidean { 1.0 / (1.0 + distance) } else { 1.0 - distance / 2.0 };
         }
 
-        let by_age = |a: Doc, b: Doc| index.standing(a).sequence.cmp(&index.standing(b).sequence);
-        let mut scores = BTreeMap::<Doc, [Option<f64>; 3]>::new();
-        for (side, hits) in [(TEXT, &by_text.hits), (VECTOR, &by_vector.hits)] {
-            let best_first =
-                |a: &Hit, b: &Hit| b.score.total_cmp(&a.score).then_with(|| by_age(a.doc, b.doc));
+        let age = |hit: &Hit| index.standing(hit.doc).sequence;
+        let best_first =
+            |a: &Hit, b: &Hit| b.score.total_cmp(&a.score).then_with(|| age(a).cmp(&age(b)));
+        let sides = [&by_text.hits, &by_vector.hits].map(|hits| {
             let mut top = Top::new(self.window, best_first);
             hits.iter().for_each(|&hit| top.offer(hit, drop));
-            for (rank, hit) in (1..).zip(top.into_sorted()) {
-                budget.spend(20)?;
-                let scores = scores.entry(hit.doc).or_default();
+            top.into_sorted()
+        });
+        Ok((sides, Warnings::new(index, by_text.has_cut_expansion || by_vector.has_cut_expansion)))
+    }
+
+    /// The same from the rows of shards, each of which ends with its score on either side.
+    fn sides_of(&self, part: &Part) -> [Hits; 2] {
+        [TEXT, VECTOR].map(|side| {
+            let hit = |(doc, row): (Doc, &Vec<Value>)| {
+                Some(Hit { doc, score: row.last_chunk::<2>()?[side].to_number()? })
+            };
+            let mut hits: Hits = (0..).zip(&part.rows).filter_map(hit).collect();
+            hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+            let is_counted = side == VECTOR && self.radius.is_none();
+            hits.truncate(if is_counted { self.window.min(self.count) } else { self.window });
+            hits
+        })
+    }
+
+    /// Best first.
+    fn fuse(&self, sides: &[Hits; 2], budget: &Budget<'_>) -> Result<Vec<Fused>> {
+        let (mut fused, mut places) = (Vec::<Fused>::new(), BTreeMap::new());
+        for (side, hits) in sides.iter().enumerate() {
+            budget.spend(20 * hits.len())?;
+            for (rank, hit) in (1..).zip(hits) {
+                let place = *places.entry(hit.doc).or_insert(fused.len());
+                fused.extend((place == fused.len()).then_some((hit.doc, [None; 3])));
+                let scores = &mut fused[place].1;
                 scores[side] = Some(hit.score);
                 *scores[FUSED].get_or_insert(0.0) += match self.fusion {
                     Fusion::Ranks { constant } => 1.0 / (constant + f64::from(rank)),
@@ -255,9 +308,8 @@ impl<'a> Hybrid<'a> {
                 };
             }
         }
-        let mut fused = Vec::from_iter(scores);
         let score = |it: &Fused| it.1[FUSED].unwrap_or(0.0);
-        fused.sort_by(|a, b| score(b).total_cmp(&score(a)).then_with(|| by_age(a.0, b.0)));
-        Ok((fused, by_text.has_cut_expansion || by_vector.has_cut_expansion))
+        fused.sort_by(|a, b| score(b).total_cmp(&score(a)));
+        Ok(fused)
     }
 }

@@ -5,14 +5,16 @@ mod envelope;
 mod excerpt;
 mod hybrid;
 mod options;
+mod part;
 mod search;
 mod source;
 mod terms;
 
 use redkite_pages::Arc;
-use redkite_protocol::{Reply, Request};
+use redkite_protocol::{Reply, Request, Version};
 
 pub use self::aggregate::Cursor;
+use self::part::{Part, Role};
 use self::search::Search;
 pub(crate) use self::terms::Dictionaries;
 use crate::args::{Args, choose};
@@ -74,6 +76,11 @@ impl<'a> Reading<'a> {
         FrozenReading { index: self.index.clone(), dictionaries: self.dictionaries.clone() }
     }
 
+    /// The definition with no documents, which is all that [`merge`](Self::merge) needs.
+    pub fn freeze_definition(self) -> FrozenReading {
+        FrozenReading { index: self.index.emptied(), dictionaries: self.dictionaries.clone() }
+    }
+
     /// Answers a command, given its arguments after the index's name. An aggregation WITHCURSOR
     /// writes nothing, and returns its rows. After an error, roll `out` back.
     pub fn answer(
@@ -83,23 +90,60 @@ impl<'a> Reading<'a> {
         around: &Surroundings<'_>,
         out: &mut Reply,
     ) -> Result<Option<Cursor>> {
-        self.count_and_answer(question, Args::new(arguments), around, out).map(|(_, cursor)| cursor)
+        self.run(question, Args::new(arguments), Role::Whole, around, out).map(|(_, cursor)| cursor)
     }
 
-    fn count_and_answer(
+    /// One shard's part of the answer to a search, an aggregation, FT.HYBRID or FT.TAGVALS, for a
+    /// client that speaks `version`.
+    pub fn answer_part(
+        self,
+        question: Question,
+        arguments: Request<'_>,
+        version: Version,
+        around: &Surroundings<'_>,
+    ) -> Result<Vec<u8>> {
+        let (mut part, mut out) = (Part::default(), Reply::new(version));
+        self.run(question, Args::new(arguments), Role::Shard(&mut part), around, &mut out)?;
+        Ok(part.encode())
+    }
+
+    /// As [`answer`](Self::answer), from what [`answer_part`](Self::answer_part) gave on each shard.
+    pub fn merge(
+        self,
+        question: Question,
+        arguments: Request<'_>,
+        parts: &[Vec<u8>],
+        around: &Surroundings<'_>,
+        out: &mut Reply,
+    ) -> Result<Option<Cursor>> {
+        let role = Role::Merge(Part::join(parts)?);
+        self.run(question, Args::new(arguments), role, around, out).map(|(_, cursor)| cursor)
+    }
+
+    /// Also returns the number of matches.
+    fn run(
         self,
         question: Question,
         args: Args<'_>,
+        role: Role<'_>,
         around: &Surroundings<'_>,
         out: &mut Reply,
     ) -> Result<(usize, Option<Cursor>)> {
         let index = self.index;
         let matches = match question {
-            Question::Aggregate => return aggregate::aggregate(index, args, around, out),
-            Question::Search => Search::parse(index, args, around)?.run(around, out)?,
-            Question::Hybrid => hybrid::hybrid(index, args, around, out)?,
+            Question::Aggregate => return aggregate::aggregate(index, args, role, around, out),
+            Question::Search => Search::parse(index, args, around)?.run(role, around, out)?,
+            Question::Hybrid => hybrid::hybrid(index, args, role, around, out)?,
+            Question::Profile
+            | Question::SpellCheck
+            | Question::Explain
+            | Question::ExplainLines
+                if !matches!(role, Role::Whole) =>
+            {
+                refuse!("This command cannot be answered in parts")
+            }
             Question::Profile => self.profile(args, around, out)?,
-            Question::TagValues => terms::tag_values(index, args, around, out).map(|()| 0)?,
+            Question::TagValues => terms::tag_values(index, args, role, around, out).map(|()| 0)?,
             Question::SpellCheck => {
                 terms::spell_check(index, self.dictionaries, args, around, out).map(|()| 0)?
             }
@@ -144,7 +188,7 @@ impl<'a> Reading<'a> {
             out.array(2)
         }
         envelope::label(out, "Results");
-        let (matches, None) = self.count_and_answer(question, args, around, out)? else {
+        let (matches, None) = self.run(question, args, Role::Whole, around, out)? else {
             refuse!("FT.PROFILE does not support cursor");
         };
         envelope::label(out, "Profile");

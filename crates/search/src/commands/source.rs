@@ -87,7 +87,11 @@ impl<'a> Reader<'a> {
             (Source::Field(place), Some(content)) => {
                 let field = &self.index.schema.fields[*place];
                 let is_numeric = matches!(field.kind, Kind::Numeric);
-                if is_numeric && (field.has(option::SORTABLE) || !self.index.schema.is_json) {
+                let is_single = || self.index.columns[*place].has_one_number(doc);
+                if is_numeric
+                    && (!self.index.schema.is_json
+                        || field.has(option::SORTABLE) && (!self.lists_matches || is_single()))
+                {
                     return self.index.columns[*place].sort_key(doc);
                 }
                 field.location.read(content, self.lists_matches)

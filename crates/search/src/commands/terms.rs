@@ -6,11 +6,13 @@ use redkite_pages::Arc;
 use redkite_protocol::Reply;
 
 use super::options::Options;
+use super::part::Role;
 use crate::args::Args;
 use crate::budget::Budget;
 use crate::error::{refusal, refuse, shown};
 use crate::index::{Index, Store, Term};
 use crate::query::{Node, Word};
+use crate::value::Value;
 use crate::words::is_near;
 use crate::{Result, Surroundings};
 
@@ -34,6 +36,7 @@ fn holders(
 pub(super) fn tag_values(
     index: &Index,
     mut args: Args<'_>,
+    role: Role<'_>,
     around: &Surroundings<'_>,
     out: &mut Reply,
 ) -> Result {
@@ -44,11 +47,17 @@ pub(super) fn tag_values(
     budget.spend(30 * tags.dictionary.len())?;
     let mut values = Vec::new();
     for (_, term) in tags.dictionary.iter() {
-        values.extend((holders(index, term, around, budget)? > 0).then_some(&term.text));
+        values.extend((holders(index, term, around, budget)? > 0).then(|| Value::text(&term.text)));
+    }
+    match role {
+        Role::Whole => {}
+        Role::Shard(part) => return part.add(values, budget),
+        Role::Merge(part) => values = part.rows.concat(),
     }
     values.sort_unstable();
+    values.dedup();
     out.set(values.len());
-    values.iter().for_each(|value| out.bulk(value));
+    values.iter().for_each(|value| value.write(out));
     Ok(())
 }
 

@@ -93,6 +93,10 @@ impl Column {
         .unwrap_or_default()
     }
 
+    pub fn has_one_number(&self, doc: Doc) -> bool {
+        matches!(&self.store, Store::Numbers(numbers) if numbers.of(doc).len() == 1)
+    }
+
     /// `None` stands for a document that has gone.
     pub fn set(&mut self, doc: Doc, field: &Field, values: Option<&Values<'_>>) -> Result {
         if field.has(option::INDEXMISSING) {

@@ -4,7 +4,7 @@
 //! also tells which postings to take back when it changes. So there is never garbage to collect.
 //!
 //! ```text
-//! tokens = (MARK | field number, then a term id for each word that is no stop word)*
+//! tokens = (MARK | APART? | field number, then a term id for each word that is no stop word)*
 //! ```
 //!
 //! Only whole words are posted. `stems` leads from a stem to the words that have it, so a word is
@@ -17,7 +17,9 @@ use crate::schema::{FieldSet, Kind, Schema, flag, option};
 use crate::words::{Language, MIN_STEMMED_LEN, term, words};
 
 const MARK: u32 = 1 << 31;
-/// The distance between two values of one field, which keeps a phrase from spanning them.
+/// In a mark, that a gap comes first. The fields of a hash run on, as they do in Redis.
+const APART: u32 = 1 << 8;
+/// The distance between two values in JSON, which keeps a phrase from spanning them.
 const GAP: u32 = 100;
 /// The first of the fields that share a bit of [`Posting::fields`].
 pub(crate) const SHARED_BIT: u8 = 15;
@@ -138,7 +140,7 @@ impl Texts {
             let field = &schema.fields[place];
             let Kind::Text { number, .. } = field.kind else { continue };
             tokens.reserve(text.len() / 6 + 1);
-            tokens.push(MARK | u32::from(number));
+            tokens.push(MARK | if schema.is_json { APART } else { 0 } | u32::from(number));
             if text.is_empty() && field.has(option::INDEXEMPTY) {
                 tokens.push(self.terms.intern(b""));
             }
@@ -191,7 +193,8 @@ fn decode(tokens: &[u32]) -> impl Iterator<Item = Token> {
             position = position.saturating_add(1);
             return Some(Token { term: token, field, position });
         }
-        if std::mem::replace(&mut field, token as u8) == field {
+        field = token as u8;
+        if token & APART != 0 {
             position = position.saturating_add(GAP - 1);
         }
         None

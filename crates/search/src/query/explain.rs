@@ -51,7 +51,11 @@ impl Writer<'_> {
     }
 
     fn children(&mut self, opening: &str, children: &[Node<'_>]) {
-        self.block(opening.into(), |it| children.iter().for_each(|child| it.node(child)));
+        let scope_of = |node: &Node<'_>| {
+            if let Node::Word { fields, .. } = node { *fields } else { FieldSet::MAX }
+        };
+        let scope = self.scope(children.iter().map(scope_of).fold(0, |all, fields| all | fields));
+        self.block(scope + opening, |it| children.iter().for_each(|child| it.node(child)));
     }
 
     fn name(&self, field: usize) -> String {
@@ -110,11 +114,14 @@ impl Writer<'_> {
         }
     }
 
-    fn word(&mut self, word: &Word<'_>, fields: FieldSet) {
+    fn scope(&self, fields: FieldSet) -> String {
         let named = self.schema.text_fields().filter(|(number, _)| fields >> number & 1 == 1);
         let names: Vec<_> = named.map(|(_, field)| shown(&field.name).to_string()).collect();
-        let scope =
-            if fields == FieldSet::MAX { String::new() } else { format!("@{}:", names.join("|")) };
+        if fields == FieldSet::MAX { String::new() } else { format!("@{}:", names.join("|")) }
+    }
+
+    fn word(&mut self, word: &Word<'_>, fields: FieldSet) {
+        let scope = self.scope(fields);
         let is_stemmed = fields & self.schema.texts_where(|it| !it.has(option::NOSTEM)) != 0;
         let text = match word {
             Word::Expanded(text) if is_stemmed => {

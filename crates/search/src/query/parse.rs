@@ -144,11 +144,15 @@ impl<'a> Parser<'a, '_> {
         match first {
             b'-' | b'~' if first == b'~' || !second.is_ascii_digit() => {
                 self.input.take(1);
+                // As in Redis, a negated word rules out only itself, and not its other forms.
+                let was_verbatim = self.grammar.is_verbatim;
+                self.grammar.is_verbatim |= first == b'-';
                 let inner = if self.is_first_dialect() {
                     self.expression(fields)
                 } else {
                     self.part(fields)
                 };
+                self.grammar.is_verbatim = was_verbatim;
                 Ok(inner?.map(Box::new).map(if first == b'-' { Node::Not } else { Node::Optional }))
             }
             b'(' => {

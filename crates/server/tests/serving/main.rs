@@ -18,6 +18,7 @@ mod preflight;
 mod replication;
 mod replication_faults;
 mod settings_files;
+mod search;
 mod startup;
 mod support;
 mod tls;

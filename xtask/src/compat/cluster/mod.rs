@@ -17,6 +17,7 @@ mod redisson;
 mod releases;
 mod resharder;
 mod routing;
+mod search;
 mod shard;
 mod staleness;
 mod writers;
@@ -64,6 +65,7 @@ const CHECKS: &[Check] = &[
     Check::new("migrate-over-tls", migration::over_tls).quick(),
     Check::new("migrate-awaits-replicas", migration::awaits_replicas).ours(),
     Check::new("operations", operations::grow_and_shrink).quick(),
+    Check::new("search", search::covers_every_shard).quick().ours(),
     Check::new("fix", operations::fix),
     Check::new("manual-failover", operations::manual_failover),
     Check::new("etcd-shared", coordination::shared).ours(),

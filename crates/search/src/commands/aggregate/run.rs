@@ -10,44 +10,19 @@ use smallvec::SmallVec;
 
 use super::pipeline::{Arrange, Pipeline, Stage};
 use super::reduce::{Reducer, State};
+use super::supply::{Row, Supply};
 use crate::Result;
-use crate::budget::{Budget, LOAD_STEPS};
-use crate::commands::source::Reader;
-use crate::index::Doc;
+use crate::budget::Budget;
 use crate::matching::Top;
 use crate::value::Value;
-
-pub(in crate::commands) struct Row {
-    /// Of no meaning once rows are groups.
-    pub doc: Doc,
-    /// By column. Those past the end are absent.
-    pub values: SmallVec<[Value; 4]>,
-}
 
 /// A row as it is sent: each name and value.
 pub(in crate::commands) type Record = Vec<(Arc<[u8]>, Value)>;
 
-impl Row {
-    fn get(&self, column: usize) -> &Value {
-        self.values.get(column).unwrap_or(&Value::Absent)
-    }
-
-    fn set(&mut self, column: usize, value: Value) {
-        if self.values.len() <= column {
-            self.values.resize(column + 1, Value::Absent);
-        }
-        self.values[column] = value;
-    }
-
-    fn bytes(&self) -> usize {
-        size_of::<Self>() + self.values.iter().map(Value::bytes).sum::<usize>()
-    }
-}
-
 type Sink<'a> = &'a mut dyn FnMut(Row) -> Result;
 
 struct Runner<'a> {
-    reader: Reader<'a>,
+    supply: Supply<'a>,
     budget: &'a Budget<'a>,
     /// How many rows there would be with no limit.
     total: usize,
@@ -58,11 +33,11 @@ impl Pipeline<'_> {
     pub fn run(
         &self,
         rows: impl ExactSizeIterator<Item = Row>,
-        reader: Reader<'_>,
+        supply: Supply<'_>,
         budget: &Budget<'_>,
         seed: u64,
     ) -> Result<(VecDeque<Record>, usize)> {
-        let mut runner = Runner { reader, budget, total: rows.len() };
+        let mut runner = Runner { supply, budget, total: rows.len() };
         let mut rows: Box<dyn Iterator<Item = Row>> = Box::new(rows);
         let mut stages = &self.stages[..];
         let gathers = |stage: &Stage| match stage {
@@ -88,14 +63,13 @@ impl Pipeline<'_> {
             let mut record: Record =
                 named.filter_map(|(name, it)| Some((name.clone()?, it))).collect();
             let named = record.len();
-            reader.open(row.doc, self.loads_all, |content| {
-                let Some(content) = content else { return };
-                reader.read_all(content, &mut |name, text| {
+            if self.loads_all {
+                supply.load_all(row.doc, &mut |name, value| {
                     if !record[..named].iter().any(|(known, _)| **known == *name) {
-                        record.push((name.into(), Value::text(text)));
+                        record.push((name.into(), value));
                     }
                 });
-            });
+            }
             let bytes = record_bytes(&record);
             records.push_back(record);
             budget.spend(10 + bytes / 16).and(budget.hold(bytes))
@@ -116,22 +90,14 @@ impl Runner<'_> {
         stages: &[Stage],
         sink: Sink<'_>,
     ) -> Result {
-        let Self { reader, budget, .. } = *self;
+        let Self { supply, budget, .. } = *self;
         let mut reached = vec![0; stages.len()];
         'rows: for mut row in rows {
             budget.spend(2)?;
             for (stage, reached) in stages.iter().zip(&mut reached) {
                 *reached += 1;
                 match stage {
-                    Stage::Load(loads) => {
-                        let needs_content = loads.iter().any(|(_, source)| source.needs_content());
-                        budget.spend(loads.len() + usize::from(needs_content) * LOAD_STEPS)?;
-                        reader.open(row.doc, needs_content, |content| {
-                            for (column, source) in loads {
-                                row.set(*column, reader.read(source, row.doc, content));
-                            }
-                        });
-                    }
+                    Stage::Load(loads) => supply.load(loads, &mut row, budget)?,
                     Stage::Apply(column, expression) => {
                         let value = expression.evaluate(&row.values, budget)?;
                         row.set(*column, if value.is_absent() { Value::Null } else { value });

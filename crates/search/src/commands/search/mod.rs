@@ -1,5 +1,7 @@
 //! FT.SEARCH.
 
+mod write;
+
 use std::cmp::Ordering;
 
 use redkite_protocol::Reply;
@@ -7,15 +9,16 @@ use redkite_protocol::Reply;
 use super::envelope::{self, Warnings, label};
 use super::excerpt::Excerpts;
 use super::options::{Options, aliased, limit, property};
+use super::part::{Part, Role, at};
 use super::source::{Reader, Source};
 use crate::args::{self, Args};
 use crate::budget::{Budget, LOAD_STEPS};
 use crate::error::{refusal, refuse, shown};
 use crate::index::{Doc, Index};
-use crate::matching::{Hit, Hits, Matcher, Matches, Ruler, Top};
+use crate::matching::{Hit, Hits, Matcher, Ruler, Top};
 use crate::query::{self, Node, Query};
-use crate::value::{Value, significant};
-use crate::{Content, Result, Surroundings};
+use crate::value::Value;
+use crate::{Result, Surroundings};
 
 pub(super) struct Search<'a> {
     pub options: Options<'a>,
@@ -120,15 +123,38 @@ impl<'a> Search<'a> {
         Ok(query)
     }
 
+    /// The elements of a result in RESP2.
+    fn width(&self) -> usize {
+        let parts = [self.has_scores, self.has_payloads, self.has_sort_keys, self.has_content];
+        1 + parts.into_iter().filter(|&has| has).count()
+    }
+
     /// Returns the number of matches.
-    pub fn run(mut self, around: &Surroundings<'_>, out: &mut Reply) -> Result<usize> {
+    pub fn run(
+        mut self,
+        mut role: Role<'_>,
+        around: &Surroundings<'_>,
+        out: &mut Reply,
+    ) -> Result<usize> {
         let (index, budget) = (self.options.index, &Budget::new(around, self.options.timeout));
         let query = self.query(budget)?;
         let sort = self.sort.map(|(name, _)| sort_column(index, &query, name)).transpose()?;
+        match (&mut role, &query.nearest) {
+            (Role::Merge(part), nearest) => {
+                return Ok(self.merge(part, nearest.as_ref().map(|it| it.1), out));
+            }
+            (Role::Whole, _) => {}
+            // Any of this shard's nearest, or of its matches up to the end of the page, may be on it.
+            _ if self.count == 0 => {}
+            (_, Some((_, count))) => (self.offset, self.count) = (0, *count),
+            (_, None) => (self.offset, self.count) = (0, self.offset.saturating_add(self.count)),
+        }
         let needs_scores = self.count > 0 && (self.has_scores || sort.is_none());
         let matcher = self.options.matcher(around, budget, needs_scores);
         let matcher = Matcher { only: self.only.as_deref(), ..matcher };
         let matches = matcher.run(&query)?;
+        let (total, warnings) =
+            (matches.hits.len(), Warnings::new(index, matches.has_cut_expansion));
 
         let reader = Reader::new(index, around.documents, self.options.dialect);
         let page =
@@ -136,18 +162,11 @@ impl<'a> Search<'a> {
         let page = page.get(self.offset..).unwrap_or_default();
         let columns = self.columns(&query)?;
         let words = if self.excerpts.is_wanted() { matches.words() } else { Default::default() };
-        let parts =
-            [true, self.has_scores, self.has_payloads, self.has_sort_keys, self.has_content];
-        let width = parts.into_iter().filter(|&has| has).count();
-
         budget.spend(page.len() * if self.has_content { 2 * LOAD_STEPS } else { 5 })?;
-        envelope::open(out, matches.hits.len(), page.len(), width);
-        for (_, hit, sort_key) in page {
-            if out.is_resp3() {
-                out.map(width + 1);
-            }
+        let write = |hit: Hit, sort_key: &Value, out: &mut Reply| {
             let written = out.len();
-            self.write_head(*hit, sort_key, &matcher, &matches, out)?;
+            out.is_resp3().then(|| out.map(self.width() + 1));
+            self.write_head(hit, sort_key, &matcher, &matches, out)?;
             if self.has_content {
                 label(out, "extra_attributes");
                 reader.open(hit.doc, true, |content| {
@@ -155,13 +174,46 @@ impl<'a> Search<'a> {
                 });
             }
             envelope::end_result(out);
-            budget.spend(columns.len() + out.len().saturating_sub(written) / 16)?;
+            budget.spend(columns.len() + out.len().saturating_sub(written) / 16)
+        };
+
+        if let Role::Shard(part) = role {
+            let ruler =
+                query.nearest.as_ref().map(|(probe, _)| Ruler::new(index, probe)).transpose()?;
+            (part.total, part.warnings) = (total, warnings);
+            for (_, hit, sort_key) in page {
+                write(*hit, sort_key, out)?;
+                let distance = ruler.as_ref().and_then(|it| it.distance(hit.doc)).unwrap_or(0.0);
+                let [score, distance] = [hit.score, distance].map(Value::Number);
+                part.add(
+                    vec![score, sort_key.clone(), distance, Value::text(out.take_bytes())],
+                    budget,
+                )?;
+            }
+            return Ok(total);
+        }
+        envelope::open(out, total, page.len(), self.width());
+        for (_, hit, sort_key) in page {
+            write(*hit, sort_key, out)?;
             if out.is_over_limit() {
                 break;
             }
         }
-        envelope::close(out, Warnings::new(index, matches.has_cut_expansion));
-        Ok(matches.hits.len())
+        envelope::close(out, warnings);
+        Ok(total)
+    }
+
+    /// A row is a result's score, its sort key, its distance and its reply.
+    fn merge(&self, part: &mut Part, nearest: Option<usize>, out: &mut Reply) -> usize {
+        nearest.inspect(|&count| part.keep_nearest(count, 2));
+        let (place, is_descending) =
+            self.sort.map_or((0, true), |(_, is_descending)| (1, is_descending));
+        part.rows.sort_by(|a, b| at(a, place).sort_order(at(b, place), is_descending));
+        let page = part.rows.iter().skip(self.offset).take(self.count);
+        envelope::open(out, part.total, page.len(), self.width());
+        page.for_each(|row| out.raw(&at(row, 3).to_text().unwrap_or_default()));
+        envelope::close(out, part.warnings);
+        part.total
     }
 
     /// The matches up to the end of the page. Ties stay as they are if that `is_by_distance`, and
@@ -235,98 +287,6 @@ impl<'a> Search<'a> {
             columns.push((alias, column));
         }
         Ok(columns)
-    }
-
-    fn write_head(
-        &self,
-        hit: Hit,
-        sort_key: &Value,
-        matcher: &Matcher<'_>,
-        matches: &Matches<'_>,
-        out: &mut Reply,
-    ) -> Result {
-        let index = self.options.index;
-        label(out, "id");
-        out.bulk(index.key(hit.doc));
-        if self.has_scores {
-            label(out, "score");
-            self.explains_scores.then(|| out.array(2));
-            out.double(hit.score);
-        }
-        if self.explains_scores {
-            let (terms, scorer) =
-                (matcher.contributions(matches, hit.doc)?, self.options.scorer.name());
-            let standing = index.standing(hit.doc);
-            let (score, words) = (standing.score, standing.lengths.words);
-            out.array(2);
-            out.simple(&format!(
-                "Final {scorer} : {:.2}, with document score {score:.2} and length {words}",
-                hit.score
-            ));
-            out.array(terms.len());
-            terms.iter().for_each(|(term, score)| {
-                out.bulk(format!("{}: {score:.2}", shown(term)).as_bytes())
-            });
-        }
-        if self.has_payloads {
-            let source = index.schema.payload_field.clone().map_or(Source::Nowhere, Source::Other);
-            label(out, "payload");
-            Reader::new(index, matcher.around.documents, 1).read_one(&source, hit.doc).write(out);
-        }
-        if self.has_sort_keys {
-            label(out, "sortkey");
-            match sort_key {
-                Value::Number(number) => {
-                    out.bulk(format!("#{}", significant(*number, 17)).as_bytes())
-                }
-                Value::Text(text) => out.bulk(&[b"$", &**text].concat()),
-                _ => out.null(),
-            }
-        }
-        Ok(())
-    }
-
-    fn write_content(
-        &self,
-        doc: Doc,
-        content: Option<Content<'_>>,
-        columns: &[(&[u8], Column<'_>)],
-        reader: &Reader<'_>,
-        words: &super::excerpt::Words,
-        out: &mut Reply,
-    ) {
-        let (start, mut len) = (out.defer(), 0);
-        let mut write = |name: &[u8], field: &[u8], text: Option<&[u8]>| {
-            out.bulk(name);
-            let excerpt = text.and_then(|text| self.excerpts.of(reader.index, words, field, text));
-            out.optional_bulk(excerpt.as_deref().or(text));
-            len += 1;
-        };
-        for (name, column) in columns {
-            let (field, value) = match (column, content) {
-                (Column::Distance(_), _) => (*name, column.value(reader, doc)),
-                (Column::Read(Source::Field(place)), Some(content @ Content::Hash(_)))
-                    if self.returns.is_none() =>
-                {
-                    (*name, reader.index.schema.fields[*place].location.read(content, false))
-                }
-                (Column::Read(source @ Source::Field(place)), _) => {
-                    (&*reader.index.schema.fields[*place].name, reader.read(source, doc, content))
-                }
-                (Column::Read(source), _) => (*name, reader.read(source, doc, content)),
-            };
-            if !value.is_absent() {
-                write(name, field, value.to_text().as_deref());
-            }
-        }
-        if let (None, Some(content)) = (&self.returns, content) {
-            reader.read_all(content, &mut |name, text| {
-                if !columns.iter().any(|column| column.0 == name) {
-                    write(name, name, Some(text));
-                }
-            });
-        }
-        out.finish_map(start, len);
     }
 }
 

@@ -1,62 +1,17 @@
 //! The node's part in search: threads for long queries, and the indexes in snapshots.
 
-use std::collections::BTreeMap;
-use std::time::Instant;
+mod threads;
 
-use redkite_engine::{Core, LongAnswer};
+use std::collections::BTreeMap;
+
+use redkite_engine::Core;
 use redkite_persistence::{ModuleData, ModuleItem, Snapshot};
 use redkite_search::Item;
 
-use crate::worker::{Patience, Task, Waker, Worker};
+pub(crate) use self::threads::Searchers;
 
 /// The attribute of a snapshot that holds the indexes in our own form.
 const INDEXES: &[u8] = b"redkite-search";
-
-/// The threads of long queries, which start when they are first needed.
-pub(crate) struct Searchers {
-    threads: Vec<(Worker, Option<Task<LongAnswer>>)>,
-    waker: Waker,
-}
-
-impl Searchers {
-    pub(crate) fn new(waker: Waker) -> Self {
-        Self { threads: Vec::new(), waker }
-    }
-
-    pub(crate) fn tick(&mut self, core: &mut Core, freer: &Worker) {
-        if let Some(garbage) = core.take_index_garbage() {
-            freer.detach(move || drop(garbage));
-        }
-        for (worker, task) in &mut self.threads {
-            if let Some(answer) = task.as_ref().and_then(|task| worker.result(task, Patience::Poll))
-            {
-                *task = None;
-                core.finish_long_query(answer);
-            }
-        }
-        loop {
-            let idle = self.threads.iter().position(|(_, task)| task.is_none());
-            let has_room = idle.is_some() || self.threads.len() < core.config().search_workers;
-            let Some(query) = has_room.then(|| core.next_long_query()).flatten() else { return };
-            let run = move || {
-                let started = Instant::now();
-                query.run(&|| started.elapsed())
-            };
-            match idle.or_else(|| self.add_thread()).map(|at| &mut self.threads[at]) {
-                Some((worker, task)) => *task = Some(worker.submit(run)),
-                None => core.finish_long_query(run()),
-            }
-        }
-    }
-
-    fn add_thread(&mut self) -> Option<usize> {
-        let worker = Worker::start("search", self.waker.clone(), true);
-        let worker =
-            worker.inspect_err(|error| tracing::warn!("Cannot start a search thread: {error}"));
-        self.threads.push((worker.ok()?, None));
-        Some(self.threads.len() - 1)
-    }
-}
 
 /// Adds the indexes, in our form and in Redis's. They are encoded on the thread that writes.
 pub(crate) fn with_indexes(snapshot: Snapshot, core: &Core) -> Snapshot {
