@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use redkite_harness::{Client, Value};
+use redkite_harness::{Client, Value, wait_until};
 
 use crate::case::{Case, Cases, Running};
-use crate::load::{load, milliseconds, scatter, stream, timed};
+use crate::fashion::{self, Data, Point};
+use crate::load::{Pipeline, load, milliseconds, scatter, stream, timed};
 use crate::process::{Cores, cpu_time, resident};
 use crate::report::Metric;
 use crate::workload::{SET, Workload};
@@ -19,6 +20,7 @@ const CREATE_WORDS: &str =
 
 pub fn cases(cases: &mut Cases) {
     cases.add("wordnet", |case| each(case, wordnet));
+    cases.add("fashion-mnist", |case| each(case, fashion_mnist));
     cases.add("uncovered-set", |case| each(case, uncovered_set));
 }
 
@@ -165,4 +167,67 @@ fn uncovered_set(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
         case.record(&running.name, metric, with / without);
     }
     Ok(())
+}
+
+const CREATE_IMAGES: &str = "FT.CREATE images PREFIX 1 image: SCHEMA lot NUMERIC \
+    pixels VECTOR HNSW 6 TYPE FLOAT32 DIM 784 DISTANCE_METRIC COSINE";
+
+fn fashion_mnist(case: &mut Case<'_>, running: &mut Running) -> Result<()> {
+    let data = Data::load(case)?;
+    load(&mut running.client, 0..data.images.len(), |out, n| {
+        let (key, lot) = (format!("image:{n}"), (n % 100).to_string());
+        let pixels = fashion::blob(&data.images[n]);
+        out.push_bytes(&[b"HSET", key.as_bytes(), b"lot", lot.as_bytes(), b"pixels", &pixels]);
+    })?;
+    build(case, running, CREATE_IMAGES)?;
+
+    let curve = [10, 16, 32, 64, 128, 256].map(|ef| nearest(running, &data, 0, ef));
+    let curve = curve.into_iter().collect::<Result<Vec<_>>>()?;
+    for recall in [0.95, 0.99] {
+        let metric = Metric::higher(format!("at recall {recall}, a core"), "queries/s").times(1.5);
+        case.record(&running.name, metric, fashion::speed_at(&curve, recall).unwrap_or(0.0));
+    }
+    for share in [1, 2] {
+        let (point, passing) = (nearest(running, &data, share, 10)?, fashion::SHARES[share]);
+        let metric = Metric::lower(format!("missed when {passing}% pass"), "%").at_most(5.0);
+        case.record(&running.name, metric, 100.0 * (1.0 - point.recall));
+        let metric = Metric::higher(format!("when {passing}% pass, a core"), "queries/s").detail();
+        case.record(&running.name, metric, point.speed);
+    }
+
+    running.client.ok(["SAVE"])?;
+    running.server.kill()?;
+    let (client, restarting) = timed(|| {
+        running.server.restart()?;
+        let mut client = running.server.connect()?;
+        let is_whole = || Ok(!is_indexing(&mut client, "images").unwrap_or(true));
+        wait_until("the index is whole", Duration::from_secs(600), is_whole).map(|()| client)
+    })?;
+    running.client = client;
+    ensure!(nearest(running, &data, 0, 64)?.recall >= curve[3].recall - 0.01, "recall has fallen");
+    case.record(&running.name, Metric::lower("restart", "s").times(5.0), restarting.as_secs_f64());
+    Ok(())
+}
+
+/// Asks every query, among the images of `SHARES[share]`.
+fn nearest(running: &mut Running, data: &Data, share: usize, ef: usize) -> Result<Point> {
+    let filter =
+        if share == 0 { "*".into() } else { format!("@lot:[0 ({}]", fashion::SHARES[share]) };
+    let query = format!("{filter}=>[KNN {} @pixels $q EF_RUNTIME {ef}]", fashion::COUNT);
+    let words = ["FT.SEARCH", "images", &query, "NOCONTENT", "DIALECT", "2", "PARAMS", "2", "q"];
+    let ask = |out: &mut Pipeline, n: usize| {
+        out.push_bytes(
+            &[&words.map(str::as_bytes)[..], &[&fashion::blob(&data.queries[n])]].concat(),
+        );
+    };
+    let mut found = Vec::new();
+    let seconds = cpu(running, |client| {
+        stream(client, 0..data.queries.len(), ask, |reply| {
+            let image = |key: &Value| Ok(key.text()?.trim_start_matches("image:").parse()?);
+            total(&reply)?;
+            found.push(reply.items()[1..].iter().map(image).collect::<Result<_>>()?);
+            Ok(())
+        })
+    })?;
+    Ok(data.point(&found, share, seconds))
 }

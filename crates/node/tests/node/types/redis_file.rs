@@ -1,4 +1,4 @@
-//! A file that Redis 8.8 saved with its modules loaded, and what that server then answered.
+//! Files that Redis saved with its modules loaded, and what that server then answered.
 
 use redkite_persistence::fs::SimulatedDisk;
 use redkite_protocol::OwnedRequest;
@@ -25,16 +25,24 @@ fn parse(wire: &mut &str) -> Value {
 
 #[test]
 fn every_type_loads_and_goes_on_as_in_redis() {
+    replay(include_bytes!("fixtures/types-8.8.rdb"), include_str!("fixtures/types-8.8.json"));
+}
+
+#[test]
+fn so_do_the_types_and_the_search_index_of_redis_stack() {
+    replay(include_bytes!("fixtures/search-7.4.rdb"), include_str!("fixtures/search-7.4.json"));
+}
+
+fn replay(file: &[u8], steps: &str) {
     for is_saved_again in [false, true] {
         let disk = SimulatedDisk::new(0);
-        disk.put("data/dump.rdb", include_bytes!("fixtures/types-8.8.rdb"));
+        disk.put("data/dump.rdb", file);
         let mut rig = Rig::open(disk, config(&[("dbfilename", "dump.rdb")]), START).unwrap();
         if is_saved_again {
             rig.run(&["SAVE"]);
             rig = rig.after_power_cut();
         }
-        let steps: Vec<Value> =
-            serde_json::from_str(include_str!("fixtures/types-8.8.json")).unwrap();
+        let steps: Vec<Value> = serde_json::from_str(steps).unwrap();
         for step in steps {
             let words = step["command"].as_array().unwrap().iter();
             let request: OwnedRequest = words.map(|word| word.as_str().unwrap()).collect();
