@@ -51,7 +51,7 @@ fn every_transcript_gives_the_replies_shown() -> Result<()> {
 fn the_recipes_programs_are_those_that_the_client_tests_run() -> Result<()> {
     let (page, mut found) = (fs::read_to_string(root().join("docs/recipes.md"))?, 0);
     let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    for (_, code) in parts(&page) {
+    for code in page.split("```").skip(1).step_by(2) {
         let (file, code) = match code.split_once('\n') {
             Some(("python", code)) => ("python/standalone/recipes.py", code),
             Some(("java", code)) => ("java/src/test/java/redkite/standalone/Recipes.java", code),
