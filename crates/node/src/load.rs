@@ -387,10 +387,12 @@ pub(crate) fn replay_next(
     client: ClientId,
     visit: impl FnOnce(Transaction<'_>),
 ) -> Result<bool, NodeError> {
-    let Some(transaction) = replay.next_transaction()? else { return Ok(false) };
+    let Some((transaction, is_old)) = replay.next_with_origin()? else { return Ok(false) };
     visit(transaction);
     let offset = transaction.offset();
+    engine.core.store.replays_first_release = is_old;
     let applied = transaction.requests().try_for_each(|request| engine.apply(client, request));
+    engine.core.store.replays_first_release = false;
     let path = || replay.path().to_owned();
     applied.map_err(|error| NodeError::Replay {
         path: path(),

@@ -66,10 +66,10 @@ fn parse_limit(args: &mut Args<'_>) -> Result<usize, CommandError> {
     }
 }
 
-/// An integer, or its digits if it is too large for one.
+/// An integer, or a big number if it is too large for one.
 fn write_unsigned(out: &mut Reply, number: u64) {
     match i64::try_from(number) {
         Ok(number) => out.integer(number),
-        Err(_) => out.bulk(itoa::Buffer::new().format(number).as_bytes()),
+        Err(_) => out.big_number(itoa::Buffer::new().format(number).as_bytes()),
     }
 }

@@ -56,7 +56,7 @@ fn reserve(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     if db.check::<BloomFilter>(key)? {
         return Err(CommandError::new("ERR item exists"));
     }
-    create(db, key, new_filter(settings)?)?;
+    create(db, key, new_filter(db, settings)?)?;
     out.ok();
     Ok(())
 }
@@ -168,7 +168,7 @@ fn add_items(
     if let Some(filter) = db.write(key)? {
         return Ok(add_to(filter, items, out));
     }
-    let filter = new_filter(settings.ok_or(NOT_FOUND)?)?;
+    let filter = new_filter(db, settings.ok_or(NOT_FOUND)?)?;
     Ok(add_to(db.write_or_insert_with(key, || filter)?, items, out))
 }
 
@@ -195,9 +195,11 @@ fn add_to(mut filter: Write<'_, '_, BloomFilter>, items: Rest<'_>, out: &mut Rep
     replies
 }
 
-fn new_filter(settings: BloomSettings) -> Result<BloomFilter, CommandError> {
-    // A filter too large to be stored with its untouched bytes takes the layout that omits them.
-    BloomFilter::portable(settings).or_else(|_| BloomFilter::new(settings)).map_err(|error| {
+/// A log omits the items that a filter wrongly claimed, so it must be replayed on the same layout.
+/// A filter too large to be stored with its untouched bytes takes ours too, which omits them.
+fn new_filter(db: &Db<'_>, settings: BloomSettings) -> Result<BloomFilter, CommandError> {
+    let portable = BloomFilter::portable(settings).ok().filter(|_| !db.replays_first_release());
+    portable.map_or_else(|| BloomFilter::new(settings), Ok).map_err(|error| {
         CommandError::formatted(format_args!("ERR could not create filter: {error}"))
     })
 }

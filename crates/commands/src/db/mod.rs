@@ -116,6 +116,11 @@ impl Db<'_> {
         self.may_read_any_key() || self.store.readable_keys.iter().any(allows)
     }
 
+    /// Whether the command is from a log of the first release.
+    pub(crate) fn replays_first_release(&self) -> bool {
+        self.store.replays_first_release
+    }
+
     /// Whether this is a node of a cluster.
     pub fn is_cluster(&self) -> bool {
         self.store.keyspace.has_slots()

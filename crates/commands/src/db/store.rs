@@ -85,6 +85,8 @@ pub struct Store {
     pub stats: Stats,
     /// The patterns of the keys that the caller may read, while it [has restrictions](Context).
     pub readable_keys: Vec<Vec<u8>>,
+    /// Whether the running command is from a log of the first release.
+    pub replays_first_release: bool,
     pub(super) dirty: u64,
     pub(super) rng: RefCell<SmallRng>,
     pub(super) deferred: RefCell<Vec<Deferred>>,
@@ -101,6 +103,7 @@ impl Store {
             effects: Effects::default(),
             stats: Stats::default(),
             readable_keys: Vec::new(),
+            replays_first_release: false,
             dirty: 0,
             rng: RefCell::new(SmallRng::seed_from_u64(seed)),
             deferred: RefCell::default(),

@@ -5,7 +5,7 @@ use redkite_series::{Duplicates, Error, Sample, Series, Update};
 
 use super::create::new_series;
 use super::{WRONG_TYPE, editing, edits, error, event, links, number, options, query, writes};
-use crate::{Access, Args, Command, CommandError, Db, Event, Keys, Outcome, Spec};
+use crate::{Access, Args, Command, CommandError, Db, Event, EventClass, Keys, Outcome, Spec};
 
 const NOT_A_SERIES: CommandError = CommandError::new("ERR TSDB: the key is not a TSDB key");
 const BAD_TIME: CommandError = CommandError::new("ERR TSDB: invalid timestamp");
@@ -43,7 +43,7 @@ fn log_with_times(db: &mut Db<'_>, request: Request<'_>, is_time: impl Fn(usize)
 fn add_to(
     db: &mut Db<'_>,
     key: &[u8],
-    event: Event,
+    event: Option<Event>,
     choose: impl FnOnce(&Series) -> Result<(Sample, Option<Duplicates>), CommandError>,
 ) -> Result<Option<u64>, CommandError> {
     let Some(mut series) = db.write::<Series>(key).map_err(|_| NOT_A_SERIES)? else {
@@ -51,19 +51,20 @@ fn add_to(
     };
     let (sample, duplicates) = choose(&series)?;
     let added = series.add(sample, duplicates).map_err(refusal)?;
-    if added.updates.is_empty() {
-        series.commit(event, 1);
-    } else {
-        series.commit_silently(1);
-        finish(db, key, added.updates, event);
-    }
+    series.commit_silently(1);
+    finish(db, key, added.updates, event);
     Ok(Some(added.time))
 }
 
 /// A destination's event comes before its source's.
-fn finish(db: &mut Db<'_>, key: &[u8], updates: Vec<(usize, Update)>, event: Event) {
-    links::pass_on(db, key, updates);
-    db.notify(key, event);
+#[inline]
+fn finish(db: &mut Db<'_>, key: &[u8], updates: Vec<(usize, Update)>, event: Option<Event>) {
+    if !updates.is_empty() {
+        links::pass_on(db, key, updates);
+    }
+    if let Some(event) = event {
+        db.notify(key, event);
+    }
 }
 
 fn refusal(refusal: Error) -> CommandError {
@@ -103,7 +104,7 @@ fn add(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     let (key, time) = (args.key()?, args.bytes()?);
     let sample = parse_sample(time, args.bytes()?, db.now())?;
     let choose = |_: &Series| Ok((sample, options::duplicates(args, "ON_DUPLICATE")?));
-    let added = match add_to(db, key, ADDED, choose)? {
+    let added = match add_to(db, key, Some(ADDED), choose)? {
         Some(time) => time,
         None => create_with(db, key, args, sample, ADDED)?,
     };
@@ -130,16 +131,19 @@ fn add_many(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
         return Err(CommandError::arity("ts.madd"));
     }
     out.array(args.len() / 3);
-    let mut reads_clock = false;
+    let (mut reads_clock, mut changed) = (false, Vec::with_capacity(args.len() / 3));
     while let (Ok(key), Ok(time), Ok(value)) = (args.key(), args.bytes(), args.bytes()) {
         reads_clock |= time == NOW;
         let added = parse_sample(time, value, db.now())
-            .and_then(|sample| add_to(db, key, ADDED, |_| Ok((sample, None)))?.ok_or(NOT_A_SERIES));
+            .and_then(|sample| add_to(db, key, None, |_| Ok((sample, None)))?.ok_or(NOT_A_SERIES));
+        changed.extend(added.is_ok().then_some(key));
         match added {
             Ok(time) => out.integer(time as i64),
             Err(error) => out.error(error),
         }
     }
+    // These follow the events of all the destinations.
+    changed.into_iter().for_each(|key| db.notify(key, ADDED));
     if reads_clock {
         log_with_times(db, args.request(), |at| at % 3 == 2);
     }
@@ -155,7 +159,7 @@ pub(super) const INCRBY: Command = Command {
         CHANGE_SYNTAX,
         "Adds a sample that is greater than the last by an amount.",
     )),
-    run: |db, args, out| change(db, args, 1.0, event("ts.incrby"), out),
+    run: |db, args, out| change(db, args, 1.0, Event::new(EventClass::Generic, "ts.incrby"), out),
 };
 
 pub(super) const DECRBY: Command = Command {
@@ -165,7 +169,7 @@ pub(super) const DECRBY: Command = Command {
         CHANGE_SYNTAX,
         "Adds a sample that is less than the last by an amount.",
     )),
-    run: |db, args, out| change(db, args, -1.0, event("ts.decrby"), out),
+    run: |db, args, out| change(db, args, -1.0, Event::new(EventClass::Generic, "ts.decrby"), out),
 };
 
 fn change(
@@ -187,7 +191,7 @@ fn change(
         last if last.value.is_nan() => Err(error("cannot increment/decrement NaN value")),
         last => Ok((Sample { time, value: last.value + amount }, Some(Duplicates::Last))),
     };
-    let added = match add_to(db, key, event, choose)? {
+    let added = match add_to(db, key, Some(event), choose)? {
         Some(time) => time,
         None => create_with(db, key, args, Sample { time, value: 0.0 + amount }, event)?,
     };
@@ -220,7 +224,7 @@ pub(super) const DEL: Command = Command {
             ))
         })?;
         series.commit_silently(1);
-        finish(db, key, updates, event("ts.del"));
+        finish(db, key, updates, Some(event("ts.del")));
         out.count(removed);
         Ok(())
     },

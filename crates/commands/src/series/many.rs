@@ -100,6 +100,13 @@ fn ranges(db: &mut Db<'_>, args: Args<'_>, is_reversed: bool, out: &mut Reply) -
         return Ok(());
     };
 
+    // Unlike a lone series, a group has its first and last by time, whichever way it is read.
+    let limit = query.query.limit;
+    if query.aggregators().iter().any(|it| matches!(it, Aggregator::First | Aggregator::Last))
+        && is_reversed
+    {
+        (query.query.is_reversed, query.query.limit) = (false, usize::MAX);
+    }
     let mut groups: BTreeMap<_, (Vec<&[u8]>, Vec<Rows>)> = BTreeMap::new();
     for (key, series) in &found {
         let Some(value) = series.labels.get(label) else { continue };
@@ -118,7 +125,7 @@ fn ranges(db: &mut Db<'_>, args: Args<'_>, is_reversed: bool, out: &mut Reply) -
         write_note(out, "reducers", [reducer_name].into_iter());
         write_note(out, "sources", keys.into_iter());
         let mut rows = Rows::reduce(&rows, reducer, is_reversed);
-        rows.truncate(query.query.limit);
+        rows.truncate(limit);
         write_rows(out, &rows);
     }
     Ok(())

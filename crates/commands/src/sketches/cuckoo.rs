@@ -271,10 +271,8 @@ const COUNT: Command = Command {
         ),
     ),
     run: |db, mut args, out| {
-        match filter_or_none(db, args.key()?) {
-            Some(filter) => out.integer(filter.count(args.bytes()?) as i64),
-            None => out.boolean(false),
-        }
+        let (filter, item) = (filter_or_none(db, args.key()?), args.bytes()?);
+        out.integer(filter.map_or(0, |filter| filter.count(item) as i64));
         Ok(())
     },
 };

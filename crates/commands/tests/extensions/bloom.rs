@@ -96,7 +96,7 @@ fn scandump_and_loadchunk_copy_a_filter() {
         session.check(&[
             ("BF.INFO to", &info),
             (&format!("BF.MEXISTS to {items} absent"), &format!("*201{} :0", " :1".repeat(200))),
-            ("BF.LOADCHUNK to 5 junk", "-ERR received bad data"),
+            ("BF.LOADCHUNK to 3 junk", "-ERR received bad data"),
             ("BF.LOADCHUNK to -1 junk", "-ERR received bad data"),
             ("BF.SCANDUMP to -1", "*2 :0 $0"),
         ]);

@@ -128,6 +128,8 @@ pub(super) struct Facts {
     pub place: Option<StreamPlace>,
     /// Whether no command has come since that place.
     pub is_at_place: bool,
+    /// Whether the first line to end a stretch of commands was a sum, once there has been one.
+    pub began_summed: Option<bool>,
     stream_id: Vec<u8>,
     unsummed_place: Option<StreamPlace>,
 }
@@ -142,6 +144,9 @@ impl Facts {
     pub fn note_line(&mut self, line: &[u8]) {
         let line = line.trim_ascii_end();
         let number = |tag| line.strip_prefix(tag).and_then(parse_i64);
+        if let Some(boundary) = Boundary::of(line) {
+            self.began_summed.get_or_insert(matches!(boundary, Boundary::Sum));
+        }
         if line.starts_with(SUM) {
             if let Some(place) = self.unsummed_place.take() {
                 (self.place, self.is_at_place) = (Some(place), true);

@@ -37,6 +37,7 @@ pub struct Replay {
     finished_bytes: u64,
     total_bytes: u64,
     has_commands: bool,
+    began_in_first_release: bool,
 }
 
 impl Replay {
@@ -96,6 +97,7 @@ impl Replay {
             finished_bytes: 0,
             total_bytes,
             has_commands: false,
+            began_in_first_release: false,
         })
     }
 
@@ -150,7 +152,26 @@ impl Replay {
                 }
             };
         self.reader = CommandReader::new(rest, offset);
+        self.began_in_first_release = self.starts_unsummed_after_our_base()?;
         Ok(())
+    }
+
+    /// Damage is left for the replay itself to report.
+    fn starts_unsummed_after_our_base(&self) -> Result<bool, FileError> {
+        let is_ours = self.path().extension().is_some_and(|extension| extension == "snap");
+        let Some((path, _)) = self.files.get(1).filter(|_| is_ours) else { return Ok(false) };
+        let mut reader = CommandReader::new(self.fs.open(path).in_file(path)?, 0);
+        while reader.facts.began_summed.is_none() && reader.advance().unwrap_or(false) {}
+        Ok(reader.facts.began_summed != Some(true))
+    }
+
+    /// The next transaction, and whether the first release wrote it, which made no sums.
+    pub fn next_with_origin(&mut self) -> Result<Option<(Transaction<'_>, bool)>, FileError> {
+        if self.next_transaction()?.is_none() {
+            return Ok(None);
+        }
+        let is_old = self.began_in_first_release && self.reader.facts.began_summed.is_none();
+        Ok(Some((self.reader.current(), is_old)))
     }
 
     /// The next transaction, or `None` after the last whole one.

@@ -103,11 +103,11 @@ pub fn sample_sequences() -> Result<Vec<Vec<Command>>> {
     Ok(samples)
 }
 
-/// About `steps` commands of every family that needs no module, none of which blocks.
+/// About `steps` commands of every family that all peers have, none of which blocks.
 pub fn random_commands(seed: u64, steps: usize) -> Result<Vec<Command>> {
     let grammar = Grammar::parse(COMMANDS)?;
     let families = &mut grammar.families();
-    families.retain(|family| grammar.module_of(family).is_none());
+    families.retain(|family| grammar.module_of(family).is_none() && *family != "array");
     let mut generator = Generator { grammar: &grammar, families, rng: Rng::with_seed(seed) };
     Ok((0..steps.div_ceil(50)).flat_map(|_| flatten(&generator.sequence(50))).collect())
 }

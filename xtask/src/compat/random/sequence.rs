@@ -95,7 +95,11 @@ impl Generator<'_> {
             }
             if self.families.contains(&"scripting") && self.rng.u8(..25) == 0 {
                 // In RESP3 these reply with a map, whose order is lost in a Lua table.
-                let is_map = ["LCS", "XINFO", "XREAD", "XREADGROUP"].contains(&&*name_of(&command));
+                let name = name_of(&command);
+                let is_map = ["LCS", "XINFO", "XREAD", "XREADGROUP"].contains(&&*name)
+                    || name.ends_with(".INFO")
+                    || name.starts_with("TS.M")
+                    || name == "TS.QUERYINDEX";
                 let relay = RELAYS[self.rng.usize(..RELAYS.len() - usize::from(is_map))];
                 command.splice(..0, ["EVAL".into(), relay.into(), "0".into()]);
             }
@@ -178,6 +182,7 @@ fn is_comparable(command: &[Vec<u8>]) -> bool {
                 && command[1] == b"td3"
                 && command[2..].iter().all(|it| it != b"td3")
         }
+        name if name.starts_with("TS.") && !series_options_are_in_place(command) => false,
         // Redis repeats a bucket when it fills gaps backwards, and takes ALIGN for a label's name.
         name if name.starts_with("TS.") && name.ends_with("RANGE") => {
             let has_both = |one, other| has_word(command, one) && has_word(command, other);
@@ -201,4 +206,19 @@ fn is_comparable(command: &[Vec<u8>]) -> bool {
         "GEOSEARCHSTORE" => !has_word(command, "ANY"),
         _ => !(stores && has_word(command, "ANY")),
     }
+}
+
+/// RedisTimeSeries takes a key or a value for an option of that name, and wants two options to
+/// follow AGGREGATION directly.
+fn series_options_are_in_place(command: &[Vec<u8>]) -> bool {
+    let place = |word: &str| command.iter().position(|it| it.eq_ignore_ascii_case(word.as_bytes()));
+    let follows = |word, gaps: [usize; 2]| {
+        let gap = place(word).map(|at| at.wrapping_sub(place("AGGREGATION").unwrap_or(at)));
+        gap.is_none_or(|gap| gaps.contains(&gap))
+    };
+    let is_keyword = |word: &Vec<u8>| word.len() > 3 && word[0].is_ascii_uppercase();
+    let fixed = if name_of(command) == "TS.ADD" { 3 } else { 1 };
+    !command.iter().skip(1).take(fixed).any(is_keyword)
+        && follows("EMPTY", [3, 5])
+        && follows("BUCKETTIMESTAMP", [3, 4])
 }
