@@ -43,6 +43,12 @@ impl Links {
         self.upper.get(slot as usize).map_or(0, |rows| rows.len() / (self.m + 1))
     }
 
+    /// Whether a node reaches `layer`.
+    #[inline]
+    pub fn reaches(&self, slot: Slot, layer: usize) -> bool {
+        layer == 0 || !self.row(slot, layer).is_empty()
+    }
+
     /// A node of the highest level, if any is above the bottom.
     pub fn highest(&self) -> Option<Slot> {
         self.upper.iter().max_by_key(|(_, rows)| rows.len()).map(|(slot, _)| slot as Slot)

@@ -47,7 +47,7 @@ impl Index {
     pub(crate) fn links(&self, slot: Slot, layer: usize) -> impl Iterator<Item = Slot> {
         self.graph.iter().flat_map(move |graph| {
             let links = graph.links.get(slot, layer).iter().copied();
-            links.filter(move |&to| self.points.get(to).is_some() && graph.links.level(to) >= layer)
+            links.filter(move |&to| self.points.get(to).is_some() && graph.links.reaches(to, layer))
         })
     }
 

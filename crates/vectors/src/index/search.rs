@@ -80,7 +80,7 @@ impl Index {
     ) {
         let mut points = points.peekable();
         while let Some(point) = points.next() {
-            points.peek().inspect(|next| self.points.prefetch(next, 16));
+            points.peek().inspect(|next| self.points.prefetch(next, 64));
             best.offer(self.neighbor(query, point), &filter);
         }
     }

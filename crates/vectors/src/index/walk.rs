@@ -10,10 +10,11 @@ use super::links::Links;
 use super::points::{Points, Slot};
 use crate::space::Point;
 
-/// How much of each neighbour is asked for before any is measured, and how much of the next one
-/// while another is measured, in cache lines. The processor's own prefetcher does the rest.
+/// A search waits on memory more than it computes. So the start of every neighbour is asked for at
+/// once, in cache lines, and the rest of each while the ones just before it are measured.
 const LINES_EARLY: usize = 2;
-const LINES_NEXT: usize = 16;
+const LINES_LATE: usize = 64;
+const AHEAD: usize = 2;
 
 /// A slot and its distance, in one word that sorts by distance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,15 +54,19 @@ impl Visited {
         visited
     }
 
+    /// Marks `slots`, and gives those that are new. It has no branch to mispredict.
     #[inline]
-    fn insert(&mut self, slot: Slot) -> bool {
-        let (word, bit) = (&mut self.bits[slot as usize / 64], 1 << (slot % 64));
-        let is_new = *word & bit == 0;
-        if is_new {
+    fn insert(&mut self, slots: &[Slot]) -> &[Slot] {
+        let (start, mut end) = (self.slots.len(), self.slots.len());
+        self.slots.extend_from_slice(slots);
+        for &slot in slots {
+            let (word, bit) = (&mut self.bits[slot as usize / 64], 1 << (slot % 64));
+            self.slots[end] = slot;
+            end += usize::from(*word & bit == 0);
             *word |= bit;
-            self.slots.push(slot);
         }
-        is_new
+        self.slots.truncate(end);
+        &self.slots[start..]
     }
 
     fn put_back(mut self) {
@@ -86,7 +91,7 @@ impl<'a> Walk<'a> {
     /// The vector that a link leads to. A link may outlive its node: see [`super::graph`].
     #[inline]
     pub fn point(&self, slot: Slot) -> Option<&'a Point> {
-        self.points.get(slot).filter(|_| self.layer == 0 || self.links.level(slot) >= self.layer)
+        self.points.get(slot).filter(|_| self.links.reaches(slot, self.layer))
     }
 
     #[inline]
@@ -134,7 +139,7 @@ impl<'a> Walk<'a> {
             worst.map(|mut worst| *worst = candidate).is_some()
         };
         for &candidate in start {
-            visited.insert(candidate.slot());
+            visited.insert(&[candidate.slot()]);
             offer(&mut beam, candidate);
             frontier.push(Reverse(candidate));
         }
@@ -143,17 +148,14 @@ impl<'a> Walk<'a> {
                 break;
             }
             fresh.clear();
-            for &slot in self.links.get(nearest.slot(), self.layer) {
-                if visited.insert(slot)
-                    && let Some(point) = self.point(slot)
-                {
-                    self.points.prefetch(point, LINES_EARLY);
-                    fresh.push((slot, point));
-                }
+            let unseen = visited.insert(self.links.get(nearest.slot(), self.layer));
+            fresh.extend(unseen.iter().filter_map(|&slot| Some((slot, self.point(slot)?))));
+            for (at, (_, point)) in fresh.iter().enumerate() {
+                self.points.prefetch(point, if at < AHEAD { LINES_LATE } else { LINES_EARLY });
             }
             for (at, &(slot, point)) in fresh.iter().enumerate() {
-                if let Some((_, next)) = fresh.get(at + 1) {
-                    self.points.prefetch(next, LINES_NEXT);
+                if let Some((_, later)) = fresh.get(at + AHEAD) {
+                    self.points.prefetch(later, LINES_LATE);
                 }
                 let candidate = Candidate::new(self.points.space.between(self.target, point), slot);
                 if !self.enters_copies

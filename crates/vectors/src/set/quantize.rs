@@ -47,11 +47,13 @@ impl Quantization {
         let norm = if norm == 0.0 { 1.0 } else { norm };
         let (unit, mut range) = (vector.iter().map(|x| x / norm), 0.0);
         let bytes = match self {
-            Self::None => unit.flat_map(f32::to_le_bytes).collect(),
+            Self::None => unit.map(f32::to_le_bytes).collect::<Vec<_>>().into_flattened(),
             Self::Q8 => {
-                range = vector.iter().fold(0.0, |most, x| x.abs().max(most)) / norm;
+                // Magnitudes sort as their bits do, and those are compared with SIMD.
+                let largest = vector.iter().fold(0, |most, x| x.abs().to_bits().max(most));
+                range = f32::from_bits(largest) / norm;
                 let scale = STEPS / range;
-                unit.map(|x| (x * scale).round() as i8 as u8).collect()
+                unit.map(|x| nearest(x * scale) as u8).collect()
             }
             Self::Binary => {
                 let signs = |all: &[f32]| all.iter().rfold(0, |n, &x| n << 1 | u64::from(x > 0.0));
@@ -74,4 +76,9 @@ impl Quantization {
             }
         }
     }
+}
+
+/// As `round`, which is a call into the C library on a plain x86-64.
+fn nearest(number: f32) -> i8 {
+    (number + 0.5_f32.next_down().copysign(number)) as i8
 }

@@ -187,8 +187,9 @@ impl VectorSet {
                 .unwrap_or(options.count.saturating_mul(EFFORT_PER_RESULT)),
             filter: filter.as_ref().map(|filter| filter as _),
         };
-        let found = self.index.search(&query, &search).into_iter();
-        Ok(found.map(|near| (member(near.label), score(near.distance))).collect())
+        let found = self.index.search(&query, &search);
+        found.iter().for_each(|near| self.names.record(near.label).prefetch_header());
+        Ok(found.iter().map(|near| (member(near.label), score(near.distance))).collect())
     }
 
     /// Projects `vector`, if it should be and it is of the size for that, and quantizes it.
