@@ -19,12 +19,13 @@ fn from_start(index: i64, len: usize) -> i64 {
 pub(super) const ARRAPPEND: Command = Command {
     spec: grows(Spec::new(
         "json.arrappend",
-        -4,
+        -3,
         "key path value [value ...]",
         "Appends values to the arrays at a path in a JSON document.",
     )),
     run: |db, mut args, out| {
         let target = access::key_and_path(&mut args)?;
+        args.peek().ok_or_else(|| CommandError::arity("json.arrappend"))?;
         insert(db, target, None, args, "json.arrappend", out)
     },
 };

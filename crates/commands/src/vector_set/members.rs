@@ -114,7 +114,7 @@ fn emb(db: &mut Db<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
             let (kept, has_range) = (member.quantized(), set.quantization() == Quantization::Q8);
             out.array(3 + usize::from(has_range));
             out.simple(quantization_name(set));
-            out.bulk(kept.bytes);
+            out.bulk(&kept.bytes);
             out.double(kept.norm.into());
             if has_range {
                 out.double(kept.range.into());

@@ -56,7 +56,7 @@ fn write(out: &mut Output<'_>, value: Extension) {
         if has_attributes {
             out.module_string(member.attributes().unwrap_or_default());
         }
-        out.module_noise(vector.bytes);
+        out.module_noise(&vector.bytes);
         let mut words = vec![id, HAS_FARTHEST | member.level() as u64];
         for (number, layer) in layers.iter().enumerate() {
             let room = layer.links.len().max(if number == 0 { 2 * set.m() } else { set.m() });

@@ -56,12 +56,8 @@ impl Index {
 
     /// Whether `label` has exactly these vectors, inserted in this order.
     pub fn holds(&self, label: u32, blobs: &[&[u8]]) -> bool {
-        let held = self.points.of_label(label).map(|(_, point)| self.blob(point));
+        let held = self.points.of_label(label).map(|(_, point)| self.space().blob(point));
         held.eq(blobs.iter().rev().copied())
-    }
-
-    pub(crate) fn blob<'p>(&self, point: &'p Point) -> &'p [u8] {
-        &point.bytes()[..self.space().blob_len()]
     }
 
     /// Gives `label` one more vector.

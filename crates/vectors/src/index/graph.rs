@@ -192,7 +192,7 @@ fn diverse(points: &Points, ranked: &[Candidate], limit: usize) -> Vec<Slot> {
         // A crowd at one distance would otherwise take every link.
         let ties = chosen.iter().rev().take_while(|kept| kept.0.distance() == distance).count();
         let is_nearer =
-            |kept: &(_, &Point)| (points.space.between(point, kept.1) as f32) < distance;
+            |kept: &(_, &Point)| (points.space.estimate(point, kept.1) as f32) < distance;
         if ties < (limit / 4).max(2) && !chosen.iter().any(is_nearer) {
             chosen.push((candidate, point));
         }

@@ -70,11 +70,16 @@ impl Points {
         self.get(one).zip(self.get(other)).is_some_and(|(one, other)| one.bytes() == other.bytes())
     }
 
-    /// Starts loading `lines` cache lines of a vector.
+    /// Starts loading at most `lines` cache lines of what an estimate reads of a vector.
     #[inline]
     pub fn prefetch(&self, point: &Point, lines: usize) {
-        let end = self.point_bytes.min(64 * lines);
-        (0..end).step_by(64).for_each(|offset| prefetch(point.address().wrapping_add(offset)));
+        let read = if self.space.is_split() { self.point_bytes / 2 + 64 } else { self.point_bytes };
+        prefetch_start(point, read.min(64 * lines));
+    }
+
+    /// Starts loading what an exact distance reads of a vector, up to a page.
+    pub fn prefetch_whole(&self, point: &Point) {
+        prefetch_start(point, self.point_bytes.min(4096));
     }
 
     /// Where the next vector will go.
@@ -107,4 +112,9 @@ impl Points {
         self.vacant.push(slot);
         Some((slot, point))
     }
+}
+
+#[inline]
+fn prefetch_start(point: &Point, bytes: usize) {
+    (0..bytes).step_by(64).for_each(|offset| prefetch(point.address().wrapping_add(offset)));
 }

@@ -9,6 +9,8 @@ use crate::space::{Point, Query};
 const SCANNED: usize = 256;
 /// The width of a range search, which it widens by itself.
 const RANGE_WIDTH: usize = 32;
+/// How far an estimated distance may be too high, and its vector still be measured exactly.
+const TOLERANCE: f64 = 0.01;
 
 /// The limits of one search.
 pub(crate) struct Search<'f> {
@@ -80,7 +82,7 @@ impl Index {
     ) {
         let mut points = points.peekable();
         while let Some(point) = points.next() {
-            points.peek().inspect(|next| self.points.prefetch(next, 64));
+            points.peek().inspect(|next| self.points.prefetch_whole(next));
             best.offer(self.neighbor(query, point), &filter);
         }
     }
@@ -103,7 +105,7 @@ impl Index {
         let walk = Walk { enters_copies: true, ..graph.walk(&self.points, 0, &query.0) };
         let offer = |best: &mut Best, candidate: Candidate| {
             if let Some(point) = self.points.get(candidate.slot())
-                && candidate.distance() <= best.horizon() as f32
+                && candidate.distance() <= widen(best.horizon(), TOLERANCE)
             {
                 let passes = |label| search.filter.is_none_or(|filter| filter(label));
                 best.offer(self.neighbor(query, point), passes);
@@ -112,17 +114,24 @@ impl Index {
         let fills_from_beam = search.count <= search.width && self.points.labels() == self.len();
         if search.filter.is_none() && fills_from_beam {
             let beam = walk.nearest(&start, search.width);
-            beam.iter().for_each(|&candidate| offer(best, candidate));
+            for (at, &candidate) in beam.iter().enumerate() {
+                let next = beam.get(at + 1).filter(|_| at < search.count);
+                next.and_then(|next| self.points.get(next.slot()))
+                    .inspect(|next| self.points.prefetch_whole(next));
+                offer(best, candidate);
+            }
             return beam.len() == search.width;
         }
         let mut effort = search.effort;
         walk.roam(&start, search.width, |candidate, is_in_beam| {
             offer(best, candidate);
-            let horizon = best.horizon();
-            let reach =
-                if horizon.is_finite() { horizon + horizon.abs() * search.slack } else { horizon };
+            let reach = widen(best.horizon(), search.slack.max(TOLERANCE));
             effort = effort.saturating_sub(usize::from(!is_in_beam));
-            is_in_beam || candidate.distance() <= reach as f32 && effort > 0
+            is_in_beam || candidate.distance() <= reach && effort > 0
         })
     }
+}
+
+fn widen(distance: f64, fraction: f64) -> f32 {
+    (distance + distance.abs() * fraction) as f32
 }

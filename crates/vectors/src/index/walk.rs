@@ -96,7 +96,7 @@ impl<'a> Walk<'a> {
 
     #[inline]
     pub fn measure(&self, slot: Slot) -> Option<Candidate> {
-        Some(Candidate::new(self.points.space.between(self.target, self.point(slot)?), slot))
+        Some(Candidate::new(self.points.space.estimate(self.target, self.point(slot)?), slot))
     }
 
     /// The `width` nearest nodes that can be found from `start`, nearest first.
@@ -157,7 +157,8 @@ impl<'a> Walk<'a> {
                 if let Some((_, later)) = fresh.get(at + AHEAD) {
                     self.points.prefetch(later, LINES_LATE);
                 }
-                let candidate = Candidate::new(self.points.space.between(self.target, point), slot);
+                let candidate =
+                    Candidate::new(self.points.space.estimate(self.target, point), slot);
                 if !self.enters_copies
                     && candidate.distance() == nearest.distance()
                     && self.points.are_copies(slot, nearest.slot())

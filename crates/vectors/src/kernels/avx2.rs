@@ -65,6 +65,18 @@ impl Simd for Avx2 {
     }
 
     #[inline(always)]
+    fn load_halves(self, high: &[u8; 32], low: &[u8; 32]) -> Self::Floats {
+        // SAFETY: `self` proves the features; the sizes are equal, and any bits are a valid vector.
+        unsafe {
+            let (high, low) = (self.load_bf16(high), transmute::<[u8; 32], [__m128i; 2]>(*low));
+            [
+                _mm256_or_ps(high[0], _mm256_castsi256_ps(_mm256_cvtepu16_epi32(low[0]))),
+                _mm256_or_ps(high[1], _mm256_castsi256_ps(_mm256_cvtepu16_epi32(low[1]))),
+            ]
+        }
+    }
+
+    #[inline(always)]
     fn subtract(self, left: Self::Floats, right: Self::Floats) -> Self::Floats {
         // SAFETY: `self` proves the features.
         unsafe { [_mm256_sub_ps(left[0], right[0]), _mm256_sub_ps(left[1], right[1])] }

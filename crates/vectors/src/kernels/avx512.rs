@@ -59,6 +59,15 @@ impl Simd for Avx512 {
     }
 
     #[inline(always)]
+    fn load_halves(self, high: &[u8; 32], low: &[u8; 32]) -> Self::Floats {
+        // SAFETY: `self` proves the features; the sizes are equal, and any bits are a valid vector.
+        unsafe {
+            let low = _mm512_cvtepu16_epi32(transmute::<[u8; 32], __m256i>(*low));
+            _mm512_castsi512_ps(_mm512_or_si512(_mm512_castps_si512(self.load_bf16(high)), low))
+        }
+    }
+
+    #[inline(always)]
     fn subtract(self, left: Self::Floats, right: Self::Floats) -> Self::Floats {
         // SAFETY: `self` proves the features.
         unsafe { _mm512_sub_ps(left, right) }

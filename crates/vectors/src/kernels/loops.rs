@@ -9,6 +9,9 @@ use crate::element::Element;
 pub(crate) enum Sum {
     Products(Element),
     SquaredDifferences(Element),
+    /// The same two for floats that [`split`] has rearranged.
+    SplitProducts,
+    SplitSquaredDifferences,
     DifferingBits,
 }
 
@@ -20,9 +23,27 @@ impl Sum {
                 Element::F32 | Element::F64 => 64,
                 _ => 32,
             },
+            Self::SplitProducts | Self::SplitSquaredDifferences => 64,
             Self::DifferingBits => 8,
         }
     }
+}
+
+/// Puts the high halves of `floats` in the first half of `out`, and the low ones in the second.
+pub(crate) fn split(floats: &[u8], out: &mut [u8]) {
+    let (high, low) = out.split_at_mut(out.len() / 2);
+    let places = high.as_chunks_mut().0.iter_mut().zip(low.as_chunks_mut().0);
+    for ((high, low), &float) in places.zip(floats.as_chunks().0) {
+        let bits = u32::from_le_bytes(float);
+        (*high, *low) = (((bits >> 16) as u16).to_le_bytes(), (bits as u16).to_le_bytes());
+    }
+}
+
+/// The reverse of [`split`].
+pub(crate) fn join(halves: &[u8]) -> Vec<u8> {
+    let (high, low) = halves.split_at(halves.len() / 2);
+    let floats = pairs(high, low).map(|(&[c, d], &[a, b])| [a, b, c, d]);
+    floats.collect::<Vec<_>>().into_flattened()
 }
 
 #[inline(always)]
@@ -30,6 +51,8 @@ pub(super) fn run(simd: impl Simd, sum: Sum, left: &[u8], right: &[u8]) -> f64 {
     match sum {
         Sum::Products(element) => of::<false, _>(simd, element, left, right),
         Sum::SquaredDifferences(element) => of::<true, _>(simd, element, left, right),
+        Sum::SplitProducts => halves::<false>(simd, left, right),
+        Sum::SplitSquaredDifferences => halves::<true>(simd, left, right),
         Sum::DifferingBits => {
             let mut count = 0;
             for (left, right) in pairs(left, right) {
@@ -69,17 +92,37 @@ fn floats<const DIFFER: bool, S: Simd, const N: usize>(
     left: &[u8],
     right: &[u8],
 ) -> f64 {
-    // Two sums, so that one addition need not wait for the last.
     let mut sums = [load(simd, &[0; N]); 2];
     for (left, right) in pairs(left, right) {
-        let (mut left, mut right) = (load(simd, left), load(simd, right));
-        if DIFFER {
-            left = simd.subtract(left, right);
-            right = left;
-        }
-        sums = [sums[1], simd.add_product(sums[0], left, right)];
+        sums = add::<DIFFER, _>(simd, sums, load(simd, left), load(simd, right));
     }
     simd.total(simd.add(sums[0], sums[1])).into()
+}
+
+#[inline(always)]
+fn halves<const DIFFER: bool>(simd: impl Simd, left: &[u8], right: &[u8]) -> f64 {
+    let (left, right) = (left.split_at(left.len() / 2), right.split_at(right.len() / 2));
+    let mut sums = [simd.load_f32(&[0; _]); 2];
+    for (left, right) in pairs(left.0, left.1).zip(pairs(right.0, right.1)) {
+        let (left, right) = (simd.load_halves(left.0, left.1), simd.load_halves(right.0, right.1));
+        sums = add::<DIFFER, _>(simd, sums, left, right);
+    }
+    simd.total(simd.add(sums[0], sums[1])).into()
+}
+
+/// Two sums take turns, so that one addition need not wait for the last.
+#[inline(always)]
+fn add<const DIFFER: bool, S: Simd>(
+    simd: S,
+    sums: [S::Floats; 2],
+    mut left: S::Floats,
+    mut right: S::Floats,
+) -> [S::Floats; 2] {
+    if DIFFER {
+        left = simd.subtract(left, right);
+        right = left;
+    }
+    [sums[1], simd.add_product(sums[0], left, right)]
 }
 
 #[inline(always)]

@@ -10,7 +10,7 @@ mod neon;
 mod scalar;
 mod simd;
 
-pub(crate) use loops::Sum;
+pub(crate) use loops::{Sum, join, split};
 
 /// The sums, on one instruction set that this processor is known to have.
 #[derive(Clone, Copy, Debug)]
@@ -86,6 +86,21 @@ mod tests {
                 });
                 check(element, &left[offset..], &right[offset..]);
             }
+        }
+    }
+
+    #[test]
+    fn split_floats_give_the_very_same_sums() {
+        let mut rng = SmallRng::seed_from_u64(2);
+        let whole = [(); 2].map(|()| F32.encode((0..80).map(|_| rng.random_range(-9.0..9.0))));
+        let mut halves = whole.clone();
+        (0..2).for_each(|at| split(&whole[at], &mut halves[at]));
+        assert_eq!(join(&halves[0]), whole[0]);
+        for kernels in Kernels::available() {
+            let run = |sum, [left, right]: &[Vec<u8>; 2]| kernels.run(sum, left, right);
+            assert_eq!(run(Sum::SplitProducts, &halves), run(Sum::Products(F32), &whole));
+            let differences = run(Sum::SquaredDifferences(F32), &whole);
+            assert_eq!(run(Sum::SplitSquaredDifferences, &halves), differences);
         }
     }
 

@@ -38,6 +38,15 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    fn load_halves(self, high: &[u8; 32], low: &[u8; 32]) -> Self::Floats {
+        // SAFETY: the target has NEON; the sizes are equal, and any bits are a valid vector.
+        unsafe {
+            let [high, low] = transmute::<[[u8; 32]; 2], [[uint16x4_t; 4]; 2]>([*high, *low]);
+            from_fn(|at| vreinterpretq_f32_u32(vaddw_u16(vshll_n_u16::<16>(high[at]), low[at])))
+        }
+    }
+
+    #[inline(always)]
     fn subtract(self, left: Self::Floats, right: Self::Floats) -> Self::Floats {
         // SAFETY: the target has NEON.
         unsafe { from_fn(|at| vsubq_f32(left[at], right[at])) }

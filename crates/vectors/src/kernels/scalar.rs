@@ -26,6 +26,12 @@ impl Simd for Scalar {
         from_fn(|at| bf16::from_le_bytes(bytes.as_chunks().0[at]).into())
     }
 
+    fn load_halves(self, high: &[u8; 32], low: &[u8; 32]) -> [f32; 16] {
+        from_fn(|at| {
+            f32::from_le_bytes([low[2 * at], low[2 * at + 1], high[2 * at], high[2 * at + 1]])
+        })
+    }
+
     fn subtract(self, left: [f32; 16], right: [f32; 16]) -> [f32; 16] {
         from_fn(|at| left[at] - right[at])
     }

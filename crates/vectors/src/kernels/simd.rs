@@ -11,6 +11,8 @@ pub(super) trait Simd: Copy {
     fn load_f32(self, bytes: &[u8; 64]) -> Self::Floats;
     fn load_f16(self, bytes: &[u8; 32]) -> Self::Floats;
     fn load_bf16(self, bytes: &[u8; 32]) -> Self::Floats;
+    /// Joins the high and low halves of 32-bit floats.
+    fn load_halves(self, high: &[u8; 32], low: &[u8; 32]) -> Self::Floats;
     fn subtract(self, left: Self::Floats, right: Self::Floats) -> Self::Floats;
     fn add(self, left: Self::Floats, right: Self::Floats) -> Self::Floats;
     fn add_product(

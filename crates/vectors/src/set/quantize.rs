@@ -63,8 +63,8 @@ impl Quantization {
         Quantized { bytes, norm, range }
     }
 
-    pub(super) fn restore(self, kept: Quantized<&[u8]>, dimensions: usize) -> Vec<f32> {
-        let Quantized { bytes, norm, range } = kept;
+    pub(super) fn restore(self, kept: &Quantized<impl AsRef<[u8]>>, dimensions: usize) -> Vec<f32> {
+        let (bytes, &Quantized { norm, range, .. }) = (kept.bytes.as_ref(), kept);
         match self {
             Self::None => {
                 bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x) * norm).collect()

@@ -82,7 +82,7 @@ impl Loader {
     pub fn push(
         &mut self,
         (name, attributes): (&[u8], &[u8]),
-        vector: Quantized<&[u8]>,
+        vector: Quantized<impl AsRef<[u8]>>,
         id: u64,
         layers: &[Vec<u64>],
     ) -> Result<(), Error> {

@@ -137,7 +137,7 @@ impl VectorSet {
         let is_new = old.is_none();
         if let Some(old) = old
             && let held = old.quantized()
-            && (held.bytes, held.range) == (&kept.bytes[..], kept.range)
+            && (&held.bytes[..], held.range) == (&kept.bytes[..], kept.range)
         {
             self.names.put(old.id, record);
             return Ok(false);
@@ -226,10 +226,10 @@ impl<'a> Member<'a> {
     }
 
     /// Its vector as it is kept.
-    pub fn quantized(self) -> Quantized<&'a [u8]> {
+    pub fn quantized(self) -> Quantized<Cow<'a, [u8]>> {
         let header = self.set.names.record(self.id).header();
         Quantized {
-            bytes: self.set.index.blob(self.point()),
+            bytes: self.set.index.space().blob(self.point()),
             norm: header.norm,
             range: header.range,
         }
@@ -237,7 +237,7 @@ impl<'a> Member<'a> {
 
     /// Its vector, as nearly as it can be restored. It stays projected.
     pub fn vector(self) -> Vec<f32> {
-        self.set.quantization.restore(self.quantized(), self.set.dimensions())
+        self.set.quantization.restore(&self.quantized(), self.set.dimensions())
     }
 
     /// The highest layer that it is in.

@@ -115,6 +115,34 @@ fn a_graph_keeps_its_recall_under_filters_and_churn_and_never_changes_a_clone() 
     assert_eq!(pair[0].heap_bytes(), 0);
 }
 
+/// Far from the origin, the high halves of the numbers say nothing about who is near whom.
+#[test]
+fn long_vectors_are_found_with_exact_distances_wherever_they_lie() {
+    let rng = &mut SmallRng::seed_from_u64(6);
+    for (metric, centre) in [(Metric::L2, 0.0), (Metric::Cosine, 0.0), (Metric::L2, 5000.0)] {
+        let mut draw = || {
+            let few: [f64; 6] = std::array::from_fn(|_| rng.random_range(-1.0..1.0));
+            Element::F32.encode((0..130).map(|at| centre + few[at % 6]))
+        };
+        let mut index = Index::hnsw(Space::new(Element::F32, 130, metric), 8, 40);
+        let blobs: Vec<_> = (0..1000).map(|_| draw()).collect();
+        (0..).zip(&blobs).for_each(|(label, blob)| index.insert(label, blob).unwrap());
+        assert!(index.holds(7, &[&blobs[7]]));
+        let wide = Space::new(Element::F64, 130, metric);
+        let widen = |blob: &[u8]| Element::F64.encode(Element::F32.decode(blob));
+        let mut hits = 0;
+        for target in (0..30).map(|_| draw()) {
+            let query = index.query(&target).unwrap();
+            let exact = index.nearest_among(&query, 10, 0..1000);
+            let truth = wide.distance(&widen(&target), &widen(&blobs[exact[0].label as usize]));
+            assert!((exact[0].distance - truth).abs() < 1e-5 * truth.max(1.0));
+            hits +=
+                index.nearest(&query, 10, 30, None).iter().filter(|it| exact.contains(it)).count();
+        }
+        assert!(hits >= 290, "{metric:?} around {centre}: {hits} of 300");
+    }
+}
+
 #[test]
 fn many_copies_of_one_vector_hide_nothing() {
     let rng = &mut SmallRng::seed_from_u64(3);

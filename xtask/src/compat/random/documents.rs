@@ -52,12 +52,21 @@ fn round(value: &mut Value) {
 pub fn is_comparable(name: &str, command: &[Vec<u8>]) -> bool {
     let number = |text: &Vec<u8>| str::from_utf8(text).ok()?.trim().parse::<f64>().ok();
     let numbers_from = |at: usize| command.iter().skip(at).filter_map(number);
+    // A write that fails still aborts a WATCH in Redis, and a vector set cannot be copied there. So
+    // only reads meet the keys of other families.
+    let is_read =
+        ["GET", "TYPE", "LEN", "VSIM", "VCARD", "VRANGE"].iter().any(|it| name.ends_with(it));
+    let is_own =
+        |at| command.get(at).is_none_or(|key: &Vec<u8>| matches!(key[..], [b'j' | b'v', _]));
     match name {
+        _ if (name.starts_with("JSON.") || name.starts_with('V')) && !is_read && !is_own(1) => {
+            false
+        }
         // In Redis a literal matches no regular expression.
         _ if command.iter().any(|word| word.windows(3).any(|part| part == b"'=~")) => false,
         "JSON.ARRAPPEND" => numbers_from(3).next().is_none(),
         "JSON.ARRINSERT" => numbers_from(4).next().is_none(),
-        "JSON.MSET" => [4, 7].contains(&command.len()),
+        "JSON.MSET" => [4, 7].contains(&command.len()) && is_own(4),
         "JSON.GET" => command.iter().skip(3).all(|word| word != b"FORMAT"),
         "VADD" if command.iter().any(Vec::is_empty) => false,
         "VADD" | "VSIM" => numbers_from(2).all(|number| number.abs() < 1e9),
