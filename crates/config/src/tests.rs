@@ -94,7 +94,7 @@ fn a_bad_line_is_named_with_its_cause() {
             "loadmodule: not supported: this module is built in, and takes no arguments",
         ),
         ("loadmodule a.so", "loadmodule: not supported: modules cannot be loaded"),
-        ("socket-mark-id 1", "socket-mark-id: not supported: sockets are not marked"),
+        ("socket-mark-id 1", "socket-mark-id: not supported: sockets are not marked (got '1')"),
         ("include absent.conf", "cannot include 'absent.conf': entity not found"),
     ] {
         let error = load(format!("port 1\n{line}")).unwrap_err();

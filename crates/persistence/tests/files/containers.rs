@@ -121,12 +121,12 @@ fn any_changed_or_missing_byte_is_noticed() {
 fn what_cannot_be_held_is_named() {
     let unknown_module = b"\x07\x02bf\x81\x34\x16\xe5\xa2\x89\xbe\xf8\x04";
     for (body, expected) in [
-        (&b"REDIS0014\x1d\x02ar\x01"[..], "unknown type 29 in key \"ar\""),
+        (&b"REDIS0014\x3c\x02ar\x01"[..], "unknown type 60 in key \"ar\""),
         (&[b"REDIS0012", &unknown_module[..]].concat(), "module type NBbloom-- in key \"bf\""),
         (b"VALKEY080\x18\x01h\x01", "unknown type 24 in key \"h\""),
         (b"REDIS0011\x80\x01s\x00\x00", "unknown type 128"),
         (b"REDIS0004\xfe\x10\x00\x01k\x01v\xff", "database 16"),
-        (b"REDIS0016", "version 15"),
+        (b"REDIS0016", "version 16"),
         (b"RKSNAP\x02\x00", "version 2"),
     ] {
         let error = load(body).err().unwrap().to_string();
