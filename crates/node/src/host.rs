@@ -13,7 +13,7 @@ use crate::cluster::Cluster;
 use crate::dial::Dialer;
 use crate::gate::{Feed, Gate, Guards, Waits};
 use crate::load::{Load, Reload};
-use crate::migrate::Links;
+use crate::migrate::{Hold, Links};
 use crate::options::{Clock, ConfigHook};
 use crate::prefixes::surveys::Surveys;
 use crate::replication::Replication;
@@ -42,7 +42,7 @@ pub struct NodeHost {
     pub(crate) dialer: Dialer,
     pub(crate) surveys: Surveys,
     pub(crate) migration_links: Links,
-    pub(crate) migration_hold_ends: Option<i64>,
+    pub(crate) migration_hold: Option<Hold>,
     pub(crate) is_shut_down: bool,
     clock: Time,
     on_config: ConfigHook,
@@ -85,7 +85,7 @@ impl NodeHost {
             dialer: options.dialer,
             surveys: Surveys::new(options.waker.clone(), options.has_threads),
             migration_links: Links::default(),
-            migration_hold_ends: None,
+            migration_hold: None,
             is_shut_down: false,
             clock: options.clock.map_or_else(|| Time::System(SystemClock::default()), Time::Given),
             on_config: options.on_config,
@@ -170,7 +170,7 @@ impl NodeHost {
         let is_handing_over = self.cluster.as_ref().is_some_and(|cluster| cluster.holds_writes());
         core.hold_writes(
             is_handing_over
-                || self.migration_hold_ends.is_some()
+                || self.migration_hold.is_some_and(|hold| hold.pauses_writes)
                 || self.replication.holds_writes()
                 || self.stopping.is_some(),
         );
@@ -240,7 +240,10 @@ impl Host for NodeHost {
     #[inline]
     fn route(&mut self, core: &mut Core, requests: &[(&Spec, Request<'_>)]) -> Outcome {
         let routed = self.cluster.as_mut().map_or(Ok(()), |cluster| cluster.route(core, requests));
-        routed.map_err(|redirect| self.gate.vet_redirect(redirect))?;
+        if let Err(redirect) = routed {
+            self.hold_redirect(core, &redirect);
+            return Err(self.gate.vet_redirect(redirect));
+        }
         self.gate.check(requests)
     }
 

@@ -16,6 +16,7 @@ use redkite_engine::Core;
 use redkite_persistence::dump;
 use redkite_protocol::{Frame, Reply};
 
+pub(crate) use self::hold::Hold;
 pub(crate) use self::link::Links;
 use self::link::{Fault, Link, Pipeline};
 use self::order::Order;
@@ -73,7 +74,7 @@ fn migrate(host: &mut NodeHost, core: &mut Core, args: Args<'_>, out: &mut Reply
         }
     }
     if !order.copies && !moved.is_empty() && core.config().cluster_enabled {
-        host.hold_writes_for_migration(core);
+        host.note_migration(core);
     }
     match outcome {
         Ok(()) => out.ok(),

@@ -1,7 +1,7 @@
 //! MIGRATE to and from Redis and Valkey, and over TLS.
 
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use redkite_harness::cluster::View;
@@ -93,6 +93,9 @@ pub fn awaits_replicas(subject: &Subject) -> Result<()> {
         let replica = cluster.node(view.replica_of(source)?.port)?;
         replica.signal(Signal::STOP)?;
         open_migration(source, target, &keys)?;
+        let start = Instant::now();
+        writer.ok(["SET", "{bar}", "in another slot"])?;
+        ensure!(start.elapsed() < Duration::from_secs(1), "a write that needs no ASK waited");
         writer.send(["SET", "{b}0", "new"])?;
         thread::sleep(Duration::from_millis(200));
         ensure!(!writer.is_readable()?, "a write was answered with {}", writer.read()?);
