@@ -7,10 +7,13 @@ use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::time::Duration;
 use std::{hint, thread};
 
 /// A holder stays for far less than this many spins, unless it has lost its processor.
-const SPINS: usize = 100;
+const SPINS: usize = 500;
+/// A yield would not do, since the scheduler may owe a holder no time and so not run it.
+const NAP: Duration = Duration::from_micros(1);
 
 /// Alone in its cache lines, so that threads contend only for the same lock.
 #[repr(align(128))]
@@ -49,7 +52,7 @@ impl<T> Lock<T> {
                 return guard;
             }
             spins += 1;
-            if spins < SPINS { hint::spin_loop() } else { thread::yield_now() }
+            if spins < SPINS { hint::spin_loop() } else { thread::sleep(NAP) }
         }
     }
 }

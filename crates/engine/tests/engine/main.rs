@@ -2,6 +2,7 @@
 
 mod claims;
 mod foreign_rules;
+mod growth;
 mod hosting;
 mod leases;
 mod limits;
