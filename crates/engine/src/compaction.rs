@@ -4,17 +4,20 @@
 //! block or two each. Once the process holds clearly more than it uses, a sweep moves such blocks
 //! elsewhere, in slices. Sweeps go on while they find enough to move.
 
+use std::mem;
+
 use redkite_keyspace::{CompactionCursor, Keyspace};
 
 use crate::Core;
 
 const CHECK_INTERVAL_MS: i64 = 20;
-/// About what an empty process holds beyond its allocations.
-const IDLE_WASTE: usize = 10 << 20;
-/// A slice's work, in blocks looked at. Each write since the last slice adds some, so that the
-/// sweep keeps up with the holes that eviction leaves.
+/// More than an empty process holds beyond its allocations.
+const IDLE_WASTE: usize = 32 << 20;
+/// A slice's work, in blocks looked at: this much each millisecond, and more for each write since
+/// the last slice. That share rises with the waste, so that the sweep keeps up with the holes that
+/// eviction leaves, and costs little while they are few.
 const WORK: usize = 2000;
-const WORK_PER_WRITE: usize = 100;
+const MAX_WORK_PER_WRITE: usize = 400;
 const MAX_WORK: usize = 20_000;
 const WORK_OF_A_MOVE: usize = 8;
 
@@ -22,7 +25,9 @@ const WORK_OF_A_MOVE: usize = 8;
 pub(crate) struct Compaction {
     sweep: Option<Sweep>,
     last_check: i64,
-    /// The waste, beyond an empty process's, that the last sweep could do nothing about.
+    writes_since_check: usize,
+    last_slice: i64,
+    /// The waste that the last sweep could do nothing about.
     settled_waste: usize,
     /// Over all sweeps.
     pub total: Tally,
@@ -50,6 +55,7 @@ struct Sweep {
     database: usize,
     cursor: CompactionCursor,
     tally: Tally,
+    work_per_write: usize,
 }
 
 impl Sweep {
@@ -88,18 +94,22 @@ impl Core {
     /// Does a slice, if one is called for. Returns whether there is more to do.
     pub(crate) fn compact(&mut self, writes: usize) -> bool {
         let sweep = self.compaction.sweep.take();
+        self.compaction.writes_since_check += writes;
         let Some(is_sparse) = self.process.is_sparse.filter(|_| self.config.activedefrag) else {
             return false;
         };
         let Some(mut sweep) = sweep.or_else(|| self.sweep_if_wasteful()) else { return false };
-        let work = writes.saturating_mul(WORK_PER_WRITE).saturating_add(WORK).min(MAX_WORK);
+        let now = self.time.millis;
+        let paced =
+            if mem::replace(&mut self.compaction.last_slice, now) == now { 0 } else { WORK };
+        let work = writes.saturating_mul(sweep.work_per_write).saturating_add(paced).min(MAX_WORK);
         let (keyspace, total) = (&mut self.store.keyspace, &mut self.compaction.total);
         let relocate = self.process.relocate.unwrap_or(|slice| slice());
         relocate(&mut || sweep.advance(keyspace, work, is_sparse, total));
 
         if sweep.database < self.store.keyspace.databases().len() {
             self.compaction.sweep = Some(sweep);
-        } else if sweep.tally.moved < sweep.tally.left / 64 + 16 {
+        } else if sweep.tally.moved < sweep.tally.left / 256 + 16 {
             self.compaction.settled_waste = self.waste();
         }
         self.compaction.sweep.is_some()
@@ -111,14 +121,21 @@ impl Core {
         {
             return None;
         }
-        let (waste, tolerated) = (self.waste(), (self.used_memory() / 64).max(2 << 20));
+        // Writes fill holes by themselves, and would pay for the sweep.
+        let is_idle = mem::take(&mut self.compaction.writes_since_check) == 0;
+        let (waste, used) = (self.waste(), self.used_memory().max(32 << 20));
+        let tolerated = used / if is_idle { 200 } else { 25 };
         self.compaction.last_check = self.time.millis;
         self.compaction.settled_waste = self.compaction.settled_waste.min(waste);
-        (waste > self.compaction.settled_waste + tolerated).then(Sweep::default)
+        (waste > self.compaction.settled_waste + tolerated).then(|| Sweep {
+            work_per_write: (waste * 100 / used).saturating_pow(2).min(MAX_WORK_PER_WRITE),
+            ..Sweep::default()
+        })
     }
 
+    /// The allocator may not know of all of it, so the resident size has a say too.
     fn waste(&self) -> usize {
         let usage = self.process.usage();
-        usage.resident.saturating_sub(usage.allocated + IDLE_WASTE)
+        usage.reclaimable.max(usage.resident.saturating_sub(usage.allocated + IDLE_WASTE))
     }
 }

@@ -211,6 +211,8 @@ impl Process {
 pub struct Usage {
     /// The bytes that the allocator has handed out.
     pub allocated: usize,
+    /// The bytes that the allocator could give back, were its sparse slabs emptied.
+    pub reclaimable: usize,
     /// The resident set, in bytes.
     pub resident: usize,
     /// The machine's memory, in bytes.

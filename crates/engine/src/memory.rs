@@ -193,12 +193,13 @@ const MALLOC_STATS: Command = Command {
         .tips(FROM_EVERY_SHARD),
     run: |cx, _, out| {
         let (allocator, usage) = (cx.core.process.allocator, cx.core.process.usage());
-        let (allocated, resident) = (usage.allocated, usage.resident);
+        let (allocated, resident, reclaimable) =
+            (usage.allocated, usage.resident, usage.reclaimable);
         let (is_compacting, moved) =
             (cx.core.compaction.is_running(), cx.core.compaction.total.moved);
         out.verbatim(format!(
             "allocator: {allocator}\nallocated: {allocated}\nresident: {resident}\n\
-             compacting: {is_compacting}\nblocks moved: {moved}\n"
+             reclaimable: {reclaimable}\ncompacting: {is_compacting}\nblocks moved: {moved}\n"
         ));
         Ok(())
     },

@@ -115,8 +115,14 @@ impl<T: Clone> PagedVec<T> {
         (end < self.len).then_some(end)
     }
 
-    /// Reallocates the chunk of `index` if `should_move` its address and no clone shares it.
+    /// Reallocates the chunk of `index` if `should_move` its address and no clone shares it, and
+    /// likewise the list of chunks.
     pub fn relocate_chunk(&mut self, index: usize, should_move: ShouldMove<'_>) {
+        if should_move(self.chunks.as_ptr().cast()) {
+            let mut chunks = Vec::with_capacity(self.chunks.capacity());
+            chunks.append(&mut self.chunks);
+            self.chunks = chunks;
+        }
         if let Some(Some(chunk)) = self.chunks.get_mut(index / CHUNK)
             && let Some(slots) = Arc::get_mut(chunk)
             && should_move(slots.as_ptr().cast())

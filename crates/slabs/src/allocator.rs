@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{iter, mem, ptr};
 
-use redkite_pages::{SIZE_CLASSES, allocated, size_class};
+use redkite_pages::{SIZE_CLASSES, SLAB_BYTES, allocated, size_class};
 
 use crate::block::FreeBlock;
 use crate::cache::{self, CACHES, Cache, Shelf};
@@ -63,6 +63,11 @@ impl<Large> Slabs<Large> {
     /// The share of [`allocated_bytes`](Self::allocated_bytes) that is not in slabs.
     pub fn large_bytes(&self) -> usize {
         self.large_bytes.load(Relaxed)
+    }
+
+    /// The memory that moving every [sparse](Self::is_sparse) block would give back.
+    pub fn reclaimable_bytes(&self) -> usize {
+        sizes().map(|size| self.classes[size.0].lock().spare_slabs(size) * SLAB_BYTES).sum()
     }
 
     /// Whether moving the block at `address` would help to empty a slab, or `None` if the address

@@ -58,8 +58,12 @@ impl Chunks {
             let chunk = mapped.add(before);
             _ = mm::munmap(mapped.cast(), before);
             _ = mm::munmap(chunk.add(CHUNK_BYTES).cast(), CHUNK_BYTES - before);
+            // A huge page would be much of a small process's memory, so the first chunk has none.
             #[cfg(target_os = "linux")]
-            let _ = mm::madvise(chunk.cast(), CHUNK_BYTES, Advice::LinuxHugepage);
+            let _ = match self.next_hint.load(Relaxed) {
+                0 => mm::madvise(chunk.cast(), CHUNK_BYTES, Advice::LinuxNoHugepage),
+                _ => mm::madvise(chunk.cast(), CHUNK_BYTES, Advice::LinuxHugepage),
+            };
             chunk
         };
         let number = chunk.expose_provenance() / CHUNK_BYTES;

@@ -98,8 +98,12 @@ impl Class {
         let Some(bin) = size.bin(slab.used()).filter(|_| !self.is_current(slab)) else {
             return false;
         };
-        let spare_slabs = self.slabs - self.used.div_ceil(size.per_slab());
-        self.bins[..bin].iter().map(SlabList::len).sum::<usize>() < spare_slabs
+        self.bins[..bin].iter().map(SlabList::len).sum::<usize>() < self.spare_slabs(size)
+    }
+
+    /// How many fewer slabs could hold the blocks in use.
+    pub fn spare_slabs(&self, size: Size) -> usize {
+        self.slabs - self.used.div_ceil(size.per_slab())
     }
 
     #[inline]

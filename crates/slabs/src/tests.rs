@@ -116,6 +116,7 @@ fn moving_the_sparse_blocks_packs_the_survivors() {
     blocks.retain(|_| rng.random_ratio(1, 3));
     blocks.sort_by_cached_key(|_| rng.random::<u32>());
     SLABS.release_all();
+    assert!(SLABS.reclaimable_bytes() > 12_000 * 700);
     for _ in 0..4 {
         SLABS.relocating(|| {
             blocks.iter_mut().filter(|it| is_sparse(it)).for_each(|it| *it = block());
@@ -123,6 +124,7 @@ fn moving_the_sparse_blocks_packs_the_survivors() {
     }
     let fewest = blocks.len().div_ceil(SLAB_BYTES / allocated(700));
     assert!(slabs_under(&blocks).len() <= fewest + 2, "{}", slabs_under(&blocks).len());
+    assert!(SLABS.reclaimable_bytes() <= 2 * SLAB_BYTES);
     assert_eq!(SLABS.is_sparse(b"static".as_ptr()), None);
 }
 

@@ -1,8 +1,9 @@
 //! A shared run of nodes, with the totals that let a search skip it.
 
 use std::collections::VecDeque;
+use std::ptr;
 
-use redkite_pages::Arc;
+use redkite_pages::{Arc, ShouldMove};
 
 use super::End;
 use super::node::{NODE_BYTES, Node};
@@ -122,6 +123,16 @@ impl Chunk {
             self.coalesce();
         }
         removed
+    }
+
+    /// Reallocates what `should_move` the address of, unless a clone shares it.
+    pub(super) fn compact(&mut self, should_move: ShouldMove<'_>) {
+        let own = [Arc::as_ptr(&self.nodes).cast(), ptr::from_ref(&self.nodes[0]).cast()];
+        let Some(nodes) = Arc::get_mut(&mut self.nodes) else { return };
+        nodes.iter_mut().for_each(|node| node.relocate(should_move));
+        if own.into_iter().any(should_move) {
+            self.nodes = Arc::new(nodes.drain(..).collect());
+        }
     }
 
     /// Gives up the second half of the nodes.

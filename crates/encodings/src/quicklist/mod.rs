@@ -27,6 +27,7 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::ptr;
 
 use chunk::{CHUNK_NODES, Chunk, Totals};
 use node::{NODE_BYTES, Node};
@@ -132,7 +133,7 @@ impl Quicklist {
         let size = entry::size(entry.len());
         let chunk = self.chunks.get(end.index(self.chunks.len()));
         if chunk.is_none_or(|chunk| chunk.nodes[end.index(chunk.nodes.len())].room(end) < size) {
-            self.add_node(end, size);
+            self.make_room(end, size);
         }
         self.edit(end.index(self.chunks.len()), |chunk| {
             chunk.edit(end.index(chunk.nodes.len()), |node| node.push(end, entry));
@@ -192,9 +193,10 @@ impl Quicklist {
     /// Reallocates the pages that `should_move` the address of, among a hundred or so from
     /// `cursor` on, unless a clone shares them. Returns the next cursor, or `None` after the last.
     pub fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
-        if let Some(nodes) = Arc::get_mut(&mut self.chunks.get_mut(cursor)?.nodes) {
-            nodes.iter_mut().for_each(|node| node.relocate(should_move));
+        if cursor == 0 && should_move(ptr::from_ref(self.chunks.front()?).cast()) {
+            self.chunks = self.chunks.clone();
         }
+        self.chunks.get_mut(cursor)?.compact(should_move);
         (cursor + 1 < self.chunks.len()).then_some(cursor + 1)
     }
 
@@ -217,13 +219,19 @@ impl Quicklist {
     }
 
     #[cold]
-    fn add_node(&mut self, end: End, size: usize) {
-        // A short list gets short nodes, so that its free space stays in proportion.
-        let room = (self.totals.size / 8).clamp(256, NODE_BYTES).max(size);
+    fn make_room(&mut self, end: End, size: usize) {
+        // A short list's outer node grows in steps, so that its free space stays in proportion.
+        let room = (self.totals.size / 16).clamp(256, NODE_BYTES).max(size);
         let outside = |len| if end == End::Front { 0 } else { len };
         let at = end.index(self.chunks.len());
-        if !self.is_empty() {
-            self.edit(at, |chunk| chunk.edit(end.index(chunk.nodes.len()), Node::shrink_to_fit));
+        if let Some(chunk) = self.chunks.get(at) {
+            let outer = end.index(chunk.nodes.len());
+            let spare = NODE_BYTES.saturating_sub(chunk.nodes[outer].size());
+            if size <= spare {
+                let grow = |node: &mut Node| node.grow(room.min(spare), end);
+                return self.edit(at, |chunk| chunk.edit(outer, grow));
+            }
+            self.edit(at, |chunk| chunk.edit(outer, Node::shrink_to_fit));
         }
         if self.chunks.get(at).is_none_or(|chunk| chunk.nodes.len() >= CHUNK_NODES) {
             self.chunks.insert(outside(self.chunks.len()), Chunk::default());

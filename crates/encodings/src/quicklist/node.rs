@@ -168,6 +168,17 @@ impl Node {
         self.page.relocate(should_move);
     }
 
+    /// Moves to a page with at least `room` free bytes at `end`.
+    pub(super) fn grow(&mut self, room: usize, end: End) {
+        let mut grown = Self::with_room(self.size() + room, end);
+        if end == End::Front {
+            grown.start -= self.size() as u32;
+            grown.end = grown.start;
+        }
+        grown.append(&self.page.bytes()[self.span()], self.len());
+        *self = grown;
+    }
+
     /// Moves to a smaller page if a good part of this one is free.
     pub(super) fn shrink_to_fit(&mut self) {
         if allocated(OVERHEAD + self.size()) < self.page.heap_bytes() {

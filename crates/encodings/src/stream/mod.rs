@@ -84,10 +84,11 @@ impl Log {
     /// unless a clone shares them. Returns the next cursor, or `None` after the last.
     pub fn compact(&mut self, cursor: Id, should_move: ShouldMove<'_>) -> Option<Id> {
         let mut runs = self.runs.iter_from(Bound::Included(&cursor));
-        let sparse = runs.by_ref().take(32).filter(|(_, run)| should_move(run.address()));
+        let sparse = runs.by_ref().take(16).filter(|(_, run)| should_move(run.address()));
         let moving: Vec<_> = sparse.map(|(&id, _)| id).collect();
         let next = runs.next().map(|(&id, _)| id);
         drop(runs);
+        self.runs.relocate_path(&cursor, should_move);
         for id in moving {
             self.runs.get_mut(&id)?.relocate(&mut |_| true);
         }

@@ -8,7 +8,7 @@ use std::borrow::Borrow;
 use std::iter::successors;
 use std::ops::Bound;
 
-use redkite_pages::{Arc, allocated};
+use redkite_pages::{Arc, ShouldMove, allocated};
 
 const MAX_ITEMS: usize = 32;
 
@@ -80,6 +80,23 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
                     node = &mut children[at].1;
                 }
             }
+        }
+    }
+
+    /// Reallocates the nodes on the way to `key` that `should_move`, unless a clone shares them.
+    pub(super) fn relocate_path(&mut self, key: &K, should_move: ShouldMove<'_>) {
+        let mut next = self.root.as_mut();
+        while let Some(node) = next.filter(|node| node.is_unique()) {
+            let items = match &**node {
+                Node::Leaf(items) => items.as_ptr().cast(),
+                Node::Branch(children) => children.as_ptr().cast(),
+            };
+            if should_move(items) || should_move(Arc::as_ptr(node).cast()) {
+                *node = Arc::new(Node::clone(node));
+            }
+            let Node::Branch(children) = Arc::make_mut(node) else { return };
+            let at = child(children, |other| other <= key);
+            next = Some(&mut children[at].1);
         }
     }
 

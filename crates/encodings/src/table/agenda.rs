@@ -55,6 +55,11 @@ impl Agenda {
         self.heap_bytes
     }
 
+    /// Where its allocations are.
+    pub(super) fn addresses(&self) -> impl Iterator<Item = *const u8> {
+        self.levels.iter().map(|level| level.as_ptr().cast()).chain([self.levels.as_ptr().cast()])
+    }
+
     /// Every page with a time is below this.
     pub(super) fn pages(&self) -> usize {
         self.levels[0].len() * FAN_OUT

@@ -16,6 +16,10 @@ impl<X: Clone> Table<X> {
         mut visit: impl FnMut(&mut X, &mut dyn FnMut(*const u8) -> bool),
     ) -> Option<usize> {
         let (id, _) = self.pages.iter_from(cursor).next()?;
+        if cursor == 0 {
+            self.directory.relocate(should_move);
+            self.relocate_agenda(should_move);
+        }
         self.pages.relocate_chunk(id, should_move);
         let Some(page) = self.pages.get_unshared(id).filter(|page| page.is_unique()) else {
             return Some(id + 1);

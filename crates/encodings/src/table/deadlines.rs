@@ -4,7 +4,7 @@
 //! usual fate of a session's, leaves the time alone; it is corrected when the page is swept.
 
 use rand::Rng;
-use redkite_pages::{Arc, prefetch};
+use redkite_pages::{Arc, ShouldMove, prefetch};
 
 use super::agenda::{Agenda, LATEST};
 use super::page::{Page, Room, rank};
@@ -117,6 +117,16 @@ impl<X: Clone> Table<X> {
     /// each time that it was taken.
     pub(super) fn schedule(&mut self, page: usize, earliest: Option<i64>) {
         Arc::make_mut(self.deadlines.get_or_insert_default()).agenda.set(page, earliest);
+    }
+
+    /// Moves the agenda of a small table. Copying a large one would stall, and it pins little.
+    pub(super) fn relocate_agenda(&mut self, should_move: ShouldMove<'_>) {
+        if let Some(deadlines) = self.deadlines.as_mut().filter(|it| it.is_unique())
+            && deadlines.heap_bytes() <= redkite_pages::MAX_SLAB_BLOCK
+            && deadlines.agenda.addresses().chain([Arc::as_ptr(deadlines).cast()]).any(should_move)
+        {
+            *deadlines = Arc::new(Deadlines::clone(deadlines));
+        }
     }
 
     /// Gives back the agenda's memory once the table has lost most of its pages.

@@ -3,7 +3,7 @@
 //! Invariant: there are `2^depth` slots, and slot `i` holds the depth `d` of the page whose id is
 //! the low `d` bits of `i`. At a byte a slot, doubling copies about 2 MB for 100 million keys.
 
-use redkite_pages::{Arc, allocated};
+use redkite_pages::{Arc, ShouldMove, allocated};
 
 /// Page ids fit 32 bits.
 const MAX_DEPTH: u8 = 32;
@@ -79,6 +79,14 @@ impl Directory {
             let half = &self.depths.as_deref().unwrap_or_default()[..1 << (depth - 1)];
             self.deepest_pages = half.iter().filter(|&&other| other == depth - 1).count();
             self.depths = (depth > 1).then(|| Arc::from(half));
+        }
+    }
+
+    pub(super) fn relocate(&mut self, should_move: ShouldMove<'_>) {
+        if let Some(depths) = self.depths.as_mut().filter(|depths| depths.is_unique())
+            && should_move(depths.as_ptr().cast())
+        {
+            *depths = Arc::from(&depths[..]);
         }
     }
 

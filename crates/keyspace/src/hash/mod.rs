@@ -196,8 +196,11 @@ impl Hash {
     }
 
     pub(crate) fn compact(&mut self, cursor: usize, should_move: ShouldMove<'_>) -> Option<usize> {
-        let Repr::Big(big) = &mut self.0 else { return None };
-        big.compact(cursor, should_move)
+        match &mut self.0 {
+            Repr::Big(big) => return big.compact(cursor, should_move),
+            Repr::Small(small) => small.relocate_deadlines(should_move),
+        }
+        None
     }
 
     pub(crate) fn packed(&self) -> Option<(u8, &[u8])> {

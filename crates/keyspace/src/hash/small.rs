@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use redkite_encodings::ziplist::{Element, Group, Ziplist};
-use redkite_pages::allocated;
+use redkite_pages::{ShouldMove, allocated};
 
 use super::{Deadline, Field};
 
@@ -49,6 +49,15 @@ impl SmallHash {
 
     pub(super) fn packed(&self) -> Option<&[u8]> {
         self.deadlines.is_none().then(|| self.pairs.as_bytes())
+    }
+
+    pub(super) fn relocate_deadlines(&mut self, should_move: ShouldMove<'_>) {
+        if let Some(deadlines) = &mut self.deadlines
+            && (should_move(deadlines.each.as_ptr().cast())
+                || should_move(std::ptr::from_ref(&**deadlines).cast()))
+        {
+            *deadlines = deadlines.clone();
+        }
     }
 
     pub(super) fn len(&self) -> usize {

@@ -57,6 +57,11 @@ pub fn allocated_bytes() -> usize {
     ALLOCATOR.allocated_bytes()
 }
 
+/// The bytes of the slabs that compaction could empty.
+pub fn reclaimable_bytes() -> usize {
+    ALLOCATOR.reclaimable_bytes()
+}
+
 /// Whether moving the block at `address` would help to empty a slab, or a page of mimalloc's.
 pub fn is_sparse(address: *const u8) -> bool {
     // SAFETY: the first call takes any address, and vouches that the second may read the page's

@@ -10,7 +10,7 @@ use rustix::param::{clock_ticks_per_second, page_size};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use rustix::time::{ClockId, clock_gettime};
 
-use super::allocator::allocated_bytes;
+use super::allocator::{allocated_bytes, reclaimable_bytes};
 
 /// Measures the process for `INFO`. What the system does not tell stays zero.
 pub struct UsageProbe {
@@ -41,6 +41,7 @@ impl UsageProbe {
     pub fn measure(&self) -> Usage {
         let mut usage = Usage::default();
         usage.allocated = allocated_bytes();
+        usage.reclaimable = reclaimable_bytes();
         usage.resident = self.page_counts.get(1).unwrap_or(0) as usize * page_size();
         usage.system_memory = self.system_memory;
         (usage.user_cpu, usage.system_cpu) = self.process.read();
