@@ -95,7 +95,9 @@ impl Core {
     pub(crate) fn compact(&mut self, writes: usize) -> bool {
         let sweep = self.compaction.sweep.take();
         self.compaction.writes_since_check += writes;
-        let Some(is_sparse) = self.process.is_sparse.filter(|_| self.config.activedefrag) else {
+        // What a snapshot shares cannot move, and the pages that it gives up leave ever more holes.
+        let is_of_use = self.config.activedefrag && !self.store.keyspace.is_shared();
+        let Some(is_sparse) = self.process.is_sparse.filter(|_| is_of_use) else {
             return false;
         };
         let Some(mut sweep) = sweep.or_else(|| self.sweep_if_wasteful()) else { return false };

@@ -2,6 +2,7 @@
 
 use std::mem;
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
@@ -22,6 +23,8 @@ pub struct Keyspace {
     garbage: Garbage,
     flushes: Backlog,
     compression: Tally,
+    /// Each frozen database holds a reference.
+    views: Arc<()>,
 }
 
 impl Keyspace {
@@ -48,8 +51,18 @@ impl Keyspace {
             (0..count).map(|_| Database::new(seeds.random(), slot_of, tracker)).collect();
         let (others, garbage, flushes) =
             (Totals::new(count), Garbage::default(), Backlog::default());
-        let compression = Tally::default();
-        Self { databases, open: 0, others, slot_of, tracker, seeds, garbage, flushes, compression }
+        Self {
+            databases,
+            open: 0,
+            others,
+            slot_of,
+            tracker,
+            seeds,
+            garbage,
+            flushes,
+            compression: Tally::default(),
+            views: Arc::default(),
+        }
     }
 
     /// The databases, by number.
@@ -139,7 +152,12 @@ impl Keyspace {
 
     /// A view of this moment, at the cost of one reference count for about 10,000 keys.
     pub fn freeze(&self) -> Frozen {
-        Frozen::of(&self.databases)
+        Frozen::of(&self.databases, &self.views)
+    }
+
+    /// Whether a view from [`freeze`](Self::freeze) still shares any of the data.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.views) > 1
     }
 
     /// The large values removed since the last call. Until then they stay in memory.

@@ -1,5 +1,7 @@
 //! One moment of the keyspace, for a saver on another thread.
 
+use std::sync::Arc;
+
 use redkite_encodings::table::{FrozenTable, Table};
 
 use crate::stored::{self, Object};
@@ -13,10 +15,11 @@ const MIN_HANDED_OVER: usize = 16 << 10;
 pub struct Frozen(Vec<FrozenDatabase>);
 
 impl Frozen {
-    pub(crate) fn of(databases: &[Database]) -> Self {
+    pub(crate) fn of(databases: &[Database], views: &Arc<()>) -> Self {
         let filled = databases.iter().enumerate().filter(|(_, database)| !database.is_empty());
         let freeze = |(index, database): (usize, &Database)| FrozenDatabase {
             index,
+            _view: views.clone(),
             keys: database.len(),
             expiring: database.expiring(),
             hashes_with_timed_fields: database.hashes_with_timed_fields(),
@@ -42,6 +45,8 @@ impl Frozen {
 pub struct FrozenDatabase {
     /// Its number.
     pub index: usize,
+    /// Tells the keyspace that it is still shared.
+    _view: Arc<()>,
     /// How many keys it has, expired ones included.
     pub keys: usize,
     /// How many of them have a deadline.

@@ -131,7 +131,7 @@ impl Chunk {
         let Some(nodes) = Arc::get_mut(&mut self.nodes) else { return };
         nodes.iter_mut().for_each(|node| node.relocate(should_move));
         if own.into_iter().any(should_move) {
-            self.nodes = Arc::new(nodes.drain(..).collect());
+            self.nodes = Arc::new(nodes.clone());
         }
     }
 

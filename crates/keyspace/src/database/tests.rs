@@ -118,8 +118,10 @@ fn a_frozen_view_never_changes_and_every_byte_is_counted_back() {
         model.keys().for_each(|key| db.remove(db.locate(key).place().unwrap()));
         assert_eq!((db.len(), db.heap_bytes(), db.next_expiry()), (0, 0, None));
         for (frozen, model) in views {
+            assert!(model.is_empty() || keyspace.is_shared());
             assert_eq!(drained(frozen), model);
         }
+        assert!(!keyspace.is_shared());
     }
 }
 
