@@ -74,14 +74,14 @@ pub const fn allocated(size: usize) -> usize {
 }
 
 /// What to allocate for `size` bytes that will go on growing: one of four classes a doubling, so
-/// that they move seldom.
+/// that they move seldom. Past 4 KB the classes are far enough apart as they are.
 ///
 /// ```
 /// assert_eq!(redkite_pages::roomy(1030), 1280);
 /// ```
 #[inline]
 pub const fn roomy(size: usize) -> usize {
-    allocated(coarse(size))
+    if size <= 4096 { allocated(coarse(size)) } else { allocated(size) }
 }
 
 /// Very large allocations are mapped, and only the pages that they touch are resident.

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout};
-use std::ffi::c_void;
+use std::ffi::{c_long, c_void};
 use std::time::Duration;
 use std::{io, thread};
 
@@ -15,6 +15,11 @@ const RELEASE_PERIOD: Duration = Duration::from_millis(100);
 const GAP_PERIOD_MS: u64 = 250;
 /// A smaller fall in use is left to mimalloc's own delay, as the memory is likely to be reused.
 const WORTH_RELEASING: usize = 32 << 20;
+
+/// `mi_option_purge_delay`, which the bindings do not name.
+const PURGE_DELAY_OPTION: mi::mi_option_t = 15;
+/// At mimalloc's own 10 ms, the buffer of each large SET is faulted in anew, which doubles its cost.
+const PURGE_DELAY_MS: c_long = 500;
 
 #[global_allocator]
 static ALLOCATOR: Slabs<Mimalloc> = Slabs::new(Mimalloc);
@@ -97,6 +102,8 @@ fn collect_large_blocks(at_once: bool) {
 
 /// Releases memory from a thread of its own, so that no client waits for the kernel to take it.
 pub fn start_releasing_memory() -> io::Result<()> {
+    // SAFETY: an option is a word that mimalloc reads afresh whenever it needs it.
+    unsafe { mi::mi_option_set_default(PURGE_DELAY_OPTION, PURGE_DELAY_MS) };
     let release = || {
         let mut peak = 0;
         loop {
@@ -167,6 +174,12 @@ mod tests {
         blocks = blocks.into_iter().step_by(10).collect();
         assert!(sparse(&blocks) > 800);
         assert!(!is_sparse(b"static".as_ptr()));
+    }
+
+    #[test]
+    fn the_option_numbers_around_the_purge_delay_are_as_assumed() {
+        let neighbours = [mi::mi_option_eager_commit_delay, mi::mi_option_use_numa_nodes];
+        assert_eq!(neighbours, [PURGE_DELAY_OPTION - 1, PURGE_DELAY_OPTION + 1]);
     }
 
     #[test]
