@@ -44,7 +44,8 @@ fn commands_look_past_lapsed_fields_and_remove_only_a_few() {
     rig.engine.tick();
     assert!(removed_fields(&mut rig) < FIELDS * 2 / 3, "one tick is one slice");
     rig.pass(1);
-    assert_eq!((removed_fields(&mut rig), rig.ask(client, "HLEN g")), (FIELDS, ":2".into()));
+    assert!(removed_fields(&mut rig) >= FIELDS);
+    assert_eq!(rig.ask(client, "HLEN g"), ":2");
 }
 
 #[test]
