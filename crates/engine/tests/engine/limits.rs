@@ -184,7 +184,11 @@ fn a_renamed_command_answers_only_to_its_new_name() {
 
 #[test]
 fn a_read_evicts_first_and_the_invalidation_comes_before_its_reply() {
-    let mut rig = Rig::new(&[("maxmemory", "100kb"), ("maxmemory-policy", "volatile-random")]);
+    let mut rig = Rig::new(&[
+        ("maxmemory", "100kb"),
+        ("maxmemory-policy", "volatile-random"),
+        ("value-compression", "no"),
+    ]);
     let client = rig.connect();
     let large = format!("SET large {}", "x".repeat(200_000));
     for line in ["HELLO 3", "CLIENT TRACKING ON", "SET k v EX 100", "GET k", &large] {
