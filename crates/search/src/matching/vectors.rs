@@ -67,7 +67,7 @@ pub(super) fn nearest(
         }
     };
     // A filter makes the graph harder to follow, so it is searched more widely.
-    let ef = ef.saturating_mul(2);
+    let ef = ef.saturating_mul(2).max(64);
     let visits = ruler.visits(ef, vectors.len().div_ceil(among.len()));
     if field.is_graph && !probe.is_exhaustive.unwrap_or(among.len() <= 2 * visits) {
         budget.spend(ruler.steps(visits))?;
