@@ -26,6 +26,11 @@ impl Age {
         age
     }
 
+    /// Whether Redkite wrote the file, since nobody else gives milliseconds.
+    pub fn is_ours(&self) -> bool {
+        self.millis.is_some()
+    }
+
     /// As [`millis`](Self::millis), or the end of the second if only that is known.
     pub fn latest(&self) -> i64 {
         let is_coarse = self.millis.is_none() && self.seconds.is_some();

@@ -75,7 +75,9 @@ fn an_entry_wakes_one_reader_of_each_group_and_few_others() {
         rig.send(reader, &format!("XREADGROUP GROUP g{} c{n} COUNT 1 BLOCK 0 STREAMS s >", n % 2));
     }
     rig.ask(writer, "CONFIG RESETSTAT");
-    ["MULTI", "XADD s 1-1 f v", "XADD s 1-2 f v", "EXEC"].map(|line| rig.ask(writer, line));
+    for line in ["MULTI", "XADD s 1-1 f v", "XADD s 1-2 f v", "EXEC"] {
+        rig.ask(writer, line);
+    }
     let served = (0..100).filter(|&n| !rig.read(readers[n]).is_empty());
     assert!(served.eq(0..4));
     assert!(rig.info("keyspace_hits").parse::<usize>().unwrap() < 10);

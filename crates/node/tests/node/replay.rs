@@ -121,13 +121,15 @@ fn the_first_releases_log_loads_and_can_be_continued() {
 
 #[test]
 fn a_bloom_filter_is_replayed_on_the_layout_that_it_was_made_with() {
-    let mut rig = Rig::new(ALWAYS);
-    rig.disk.put(crate::rig::INCREMENT, b"*3\r\n$6\r\nBF.ADD\r\n$3\r\nold\r\n$1\r\na\r\n");
-    rig = rig.after_power_cut();
-    rig.run(&["BF.ADD new a"]);
-    let mut rig = rig.after_power_cut();
-    assert!(rig.call("BF.SCANDUMP old 0").contains("RKBF"));
-    assert!(!rig.call("BF.SCANDUMP new 0").contains("RKBF"));
+    for base in ["dump.snap", "dump.rdb"] {
+        let mut rig = Rig::new(&[ALWAYS, &[("dbfilename", base)]].concat());
+        rig.disk.put(crate::rig::INCREMENT, b"*3\r\n$6\r\nBF.ADD\r\n$3\r\nold\r\n$1\r\na\r\n");
+        rig = rig.after_power_cut();
+        rig.run(&["BF.ADD new a"]);
+        let mut rig = rig.after_power_cut();
+        assert!(rig.call("BF.SCANDUMP old 0").contains("RKBF"), "{base}");
+        assert!(!rig.call("BF.SCANDUMP new 0").contains("RKBF"), "{base}");
+    }
 
     let mut rig = Rig::new(ALWAYS);
     rig.run(&["BF.ADD first a"]);

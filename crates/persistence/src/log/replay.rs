@@ -158,7 +158,8 @@ impl Replay {
 
     /// Damage is left for the replay itself to report.
     fn starts_unsummed_after_our_base(&self) -> Result<bool, FileError> {
-        let is_ours = self.path().extension().is_some_and(|extension| extension == "snap");
+        let stat = self.fs.stat(self.path()).in_file(self.path())?;
+        let is_ours = stat.is_some_and(|stat| Age::of(&*self.fs, self.path(), stat).is_ours());
         let Some((path, _)) = self.files.get(1).filter(|_| is_ours) else { return Ok(false) };
         let mut reader = CommandReader::new(self.fs.open(path).in_file(path)?, 0);
         while reader.facts.began_summed.is_none() && reader.advance().unwrap_or(false) {}

@@ -31,15 +31,30 @@ pub(super) fn settle(db: &mut Db<'_>, key: &[u8]) -> Outcome {
 /// an empty digest lacks.
 fn ask<Q: Copy>(
     db: &mut Db<'_>,
+    args: Args<'_>,
+    out: &mut Reply,
+    parse: impl Fn(&[u8]) -> Result<Q, CommandError>,
+    answer: impl Fn(Option<(Distribution<'_>, f64)>, Q, &mut Reply),
+) -> Outcome {
+    ask_settling_if(db, args, out, parse, |_, _| true, answer)
+}
+
+/// As [`ask`], but leaves the buffer as it is unless some question, given the total, `needs_it`.
+fn ask_settling_if<Q: Copy>(
+    db: &mut Db<'_>,
     mut args: Args<'_>,
     out: &mut Reply,
     parse: impl Fn(&[u8]) -> Result<Q, CommandError>,
+    needs_it: impl Fn(Q, f64) -> bool,
     answer: impl Fn(Option<(Distribution<'_>, f64)>, Q, &mut Reply),
 ) -> Outcome {
     let key = args.key()?;
     db.check::<TDigest>(key)?.then_some(()).ok_or(NO_KEY)?;
     let questions: Vec<_> = args.rest().map(parse).collect::<Result<_, _>>()?;
-    settle(db, key)?;
+    let total = db.peek(key).and_then(|item| Some(item.get::<TDigest>().ok()?.len()));
+    if questions.iter().any(|&question| needs_it(question, total.unwrap_or(0) as f64)) {
+        settle(db, key)?;
+    }
     let digest = existing(db, key)?;
     out.array(questions.len());
     let mut answer_all = |known: Option<(Distribution<'_>, f64)>| {
@@ -211,7 +226,8 @@ fn by_rank(
         Some(_) => Err(error("rank needs to be non negative")),
         None => Err(error("error parsing rank")),
     };
-    ask(db, args, out, parse, |known, rank, out| {
+    let is_inside = |rank, total| 0.0 < rank && rank < total;
+    ask_settling_if(db, args, out, parse, is_inside, |known, rank, out| {
         out.double(match known {
             None => f64::NAN,
             Some((_, total)) if rank >= total => beyond,
