@@ -13,7 +13,7 @@
 //! | What waits | Its bound |
 //! |---|---|
 //! | [`Requests`] with the owner | one for each connection, of at most 512 requests |
-//! | Input that the owner has not heard of | 256 KB for each connection, and a turn's reads: at most 2 MB |
+//! | Input that the owner has not heard of | 256 KB for each connection, and one turn's reading |
 //! | Output with a reactor | what the owner gives between [receipts](Answer::wants_receipt) |
 //! | Arrivals with the owner | 256 a turn, and the limit on open files |
 //! | Spare buffers | 4 MB each of input and output, and 8 MB of large ones, for each reactor |

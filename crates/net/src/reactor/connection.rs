@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use redkite_protocol::{ParserLimits, Reply};
 use rustix::buffer::spare_capacity;
+use rustix::io::Errno;
 use rustix::net::{RecvFlags, recv};
 use socket2::{Socket, TcpKeepalive};
 use tracing::debug;
@@ -17,6 +18,8 @@ use crate::tls::Filter;
 
 /// The size of a read, unless a long argument is arriving.
 pub const READ_SIZE: usize = 64 << 10;
+/// The most that further reads add to a long argument before the others have a turn.
+const LONG_READ: usize = 2 << 20;
 /// A connection that sends this much at once is worth reading without a copy.
 pub const BULK: usize = 16 << 10;
 /// The most pieces in one `writev`.
@@ -122,13 +125,13 @@ impl Connection {
         }
     }
 
-    /// Reads once, and returns whether that has emptied the socket for now.
+    /// Has one turn at reading, and returns whether that has emptied the socket for now.
     #[inline]
     pub fn read(&mut self, scratch: &mut Vec<u8>, pool: &mut Pool) -> bool {
         let (missing, needed) = (self.missing(), self.inflow.needed());
         let is_direct = self.tls.is_none() && self.is_bulk();
+        let is_long = is_direct && needed >= READ_SIZE && missing > 1;
         let buffer = if is_direct {
-            let is_long = needed >= READ_SIZE && missing > 1;
             let room = if is_long { missing.min(BULK) } else { READ_SIZE };
             self.inflow.input.reserve(room, needed, pool);
             &mut self.inflow.input.buffer
@@ -137,14 +140,21 @@ impl Connection {
             &mut *scratch
         };
         let room = buffer.capacity() - buffer.len();
-        let read = recv(&self.socket, spare_capacity(buffer), RecvFlags::empty());
-        let read = unless_blocked(read.map(|(len, _)| len).map_err(io::Error::from));
-        // What came before a reset still runs.
-        let len = read.unwrap_or(Some(0));
-        if len == Some(0) {
-            self.peer = Peer::Drained;
+        // Each read makes room for more of a long argument to arrive. Finishing one before starting
+        // the next keeps few large buffers in use, so their memory is reused and not faulted in.
+        let wanted = if is_long { missing.min(room).min(LONG_READ) } else { 1 };
+        let mut len = 0;
+        while len < wanted {
+            match recv(&self.socket, spare_capacity(buffer), RecvFlags::empty()) {
+                Ok((bytes @ 1.., _)) => len += bytes,
+                Err(Errno::AGAIN) => break,
+                // What came before a reset still runs.
+                _ => {
+                    self.peer = Peer::Drained;
+                    break;
+                }
+            }
         }
-        let len = len.unwrap_or(0);
         if !is_direct && len > 0 {
             self.receive(scratch, pool);
         } else if len > 0 {
