@@ -16,7 +16,7 @@
 //! | Input that the owner has not heard of | 256 KB for each connection, and one turn's reading |
 //! | Output with a reactor | what the owner gives between [receipts](Answer::wants_receipt) |
 //! | Arrivals with the owner | 256 a turn, and the limit on open files |
-//! | Spare buffers | 4 MB each of input and output, and 8 MB of large ones, for each reactor |
+//! | Spare buffers | 4 MB of ordinary and 4 MB of large ones, each way, for each reactor |
 //!
 //! ```
 //! use std::io::{Read, Write};

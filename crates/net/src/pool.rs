@@ -8,7 +8,7 @@ pub const ORDINARY: usize = 128 << 10;
 /// The most memory in ordinary buffers.
 const ORDINARY_BYTES: usize = 4 << 20;
 /// The most memory in buffers that have grown for a large request.
-const LARGE_BYTES: usize = 8 << 20;
+const LARGE_BYTES: usize = 4 << 20;
 
 /// In each list the latest comes last, and is the likeliest to be in the cache.
 #[derive(Default)]
@@ -70,7 +70,7 @@ fn spare_buffers_are_bounded_and_large_ones_go_only_to_requests_of_their_size() 
     let mut pool = Pool::default();
     (0..20).for_each(|_| pool.keep(Vec::with_capacity(1 << 20)));
     (0..100).for_each(|_| pool.keep(Vec::with_capacity(ORDINARY)));
-    assert_eq!((pool.large.len(), pool.ordinary.len()), (8, 32));
+    assert_eq!((pool.large.len(), pool.ordinary.len()), (4, 32));
     assert_eq!(pool.take(200_000).capacity(), 200_000);
     assert_eq!(pool.take(1_040_000).capacity(), 1 << 20);
     (0..20).for_each(|_| pool.trim());

@@ -62,7 +62,8 @@ impl Network {
     fn serve(&mut self, executor: &mut impl Executor, token: Token, mut requests: Box<Requests>) {
         let Some(route) = self.routes.get_mut(token) else { return };
         let (client, core) = (route.client, executor.core());
-        note_input(core, client, &requests);
+        core.note_input(client, requests.received(), requests.buffered(), requests.capacity());
+        limit_input(core, client, &requests);
         // Otherwise they go back, to be parsed again when the client may run.
         if core.state(client) == ClientState::Runnable
             && requests.limits() == core.parser_limits(client)
@@ -72,6 +73,9 @@ impl Network {
         }
         let core = executor.core();
         core.note_input(client, 0, requests.buffered(), requests.capacity());
+        if core.state(client) == ClientState::Waiting {
+            limit_input(core, client, &requests);
+        }
         if let Some(route) = self.routes.make_due(token) {
             (route.requests, route.is_running) = (Some(requests), false);
             if route.has_hung_up {
@@ -139,10 +143,9 @@ fn stop_waiting(core: &mut Core, client: ClientId) {
     }
 }
 
-/// Tells the engine of what has come, and applies `client-query-buffer-limit`.
+/// Applies `client-query-buffer-limit`.
 #[inline]
-fn note_input(core: &mut Core, client: ClientId, requests: &Requests) {
-    core.note_input(client, requests.received(), requests.buffered(), requests.capacity());
+fn limit_input(core: &mut Core, client: ClientId, requests: &Requests) {
     let waiting = match (core.state(client), requests.next_batch()) {
         (ClientState::Killed, _) => 0,
         // How far a reactor has read ahead of requests that can run is not the client's doing.
