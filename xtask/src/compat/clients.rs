@@ -103,7 +103,13 @@ pub(super) fn run_frameworks(subject: &Subject, args: Arguments) -> Result<()> {
 pub fn lint() -> Result<()> {
     Language::ALL
         .into_iter()
-        .try_for_each(|language| language.install().and_then(|()| language.lint()))
+        .try_for_each(|language| language.install().and_then(|()| language.lint()))?;
+    // The benchmarks' script borrows these tools. Its own libraries are slow to install.
+    let folder = workspace_root()?.join("bench-suite/libraries");
+    let mypy = "mypy --ignore-missing-imports --no-warn-unused-ignores --cache-dir=/dev/null .";
+    ["ruff check --no-cache", "ruff format --check --no-cache", mypy].iter().try_for_each(|line| {
+        execute(Language::Python.command(&format!("python -m {line}"))?.current_dir(&folder))
+    })
 }
 
 /// Runs one language's programs for a deployment that the caller has started.

@@ -11,7 +11,7 @@ const QUICK_PAGES: usize = 16;
 /// The random picks that may be of lapsed fields before the live ones are counted instead.
 const DRAWS: usize = 32;
 
-/// A view of a [`Hash`] that leaves out the fields whose deadlines are before a given time.
+/// A view of a [`struct@Hash`] without the fields whose deadlines are before a given time.
 #[derive(Clone, Debug, Default)]
 pub struct LiveHash<'a> {
     hash: Cow<'a, Hash>,

@@ -43,7 +43,6 @@ pub(crate) struct Codec {
 
 /// What marks a value's type in RDB.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) enum Frame {
     /// A type byte of its own.
     Tag(u8),
@@ -53,7 +52,6 @@ pub(crate) enum Frame {
 
 /// Who can load a form, besides us.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[allow(dead_code)]
 pub(crate) enum Holders {
     Nobody,
     /// A server whose MODULE LIST has this name.

@@ -26,21 +26,10 @@ pub(crate) fn version(id: u64) -> u64 {
     id & 0x3ff
 }
 
-#[allow(dead_code)]
 impl Output<'_> {
     pub(crate) fn module_unsigned(&mut self, number: u64) {
         self.length(UNSIGNED);
         self.length(number);
-    }
-
-    /// Redis marks a signed number as it does an unsigned one.
-    pub(crate) fn module_signed(&mut self, number: i64) {
-        self.module_unsigned(number as u64);
-    }
-
-    pub(crate) fn module_float(&mut self, number: f32) {
-        self.length(FLOAT);
-        self.bytes(&number.to_le_bytes());
     }
 
     pub(crate) fn module_double(&mut self, number: f64) {
@@ -66,7 +55,6 @@ impl Output<'_> {
     }
 }
 
-#[allow(dead_code)]
 impl Input<'_> {
     fn module_item(&mut self, wanted: u64) -> Result<()> {
         let found = self.length()?;
@@ -76,15 +64,6 @@ impl Input<'_> {
     pub(crate) fn module_unsigned(&mut self) -> Result<u64> {
         self.module_item(UNSIGNED)?;
         self.length()
-    }
-
-    pub(crate) fn module_signed(&mut self) -> Result<i64> {
-        self.module_unsigned().map(|number| number as i64)
-    }
-
-    pub(crate) fn module_float(&mut self) -> Result<f32> {
-        self.module_item(FLOAT)?;
-        self.array().map(f32::from_le_bytes)
     }
 
     pub(crate) fn module_double(&mut self) -> Result<f64> {
