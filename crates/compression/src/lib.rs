@@ -10,7 +10,7 @@
 //! let record = |n: u32| format!(r#"{{"id":{n},"plan":"annual","roles":["reader"]}}"#).repeat(8);
 //! let mut compressor = Compressor::new(Tally::default());
 //! // The first values only teach it.
-//! (0..500).for_each(|n| drop(compressor.compress(b"user:1", 0, record(n).as_bytes())));
+//! (0..900).for_each(|n| drop(compressor.compress(b"user:1", 0, record(n).as_bytes())));
 //! compressor.end_round();
 //!
 //! let value = compressor.compress(b"user:900", 0, record(900).as_bytes()).unwrap();

@@ -46,8 +46,10 @@ impl<'a> Db<'a> {
     /// After a value has come to `key` as a copy. A time series knows its own name, and under a
     /// new one has no links to others.
     pub(crate) fn settle_copy(&mut self, key: &[u8]) {
+        // A peek would expire a hash's fields, and log that ahead of the command that brings them.
         let series = self
-            .peek(key)
+            .database()
+            .get(key)
             .filter(|item| item.is::<Series>())
             .and_then(|item| item.get::<Series>().ok());
         if series.is_some_and(|series| *series.name != *key)
