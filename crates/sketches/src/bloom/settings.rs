@@ -24,7 +24,7 @@ pub enum BloomError {
     InvalidChunk,
 }
 
-/// What a [`BloomFilter`] promises. The default is 1% for 100 items, doubling from there.
+/// What a Bloom filter promises. The default is 1% for 100 items, doubling from there.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct BloomSettings {

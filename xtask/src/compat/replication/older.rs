@@ -16,6 +16,8 @@ const NEWER_WORDS: &str = "HEXPIRE HPEXPIRE HEXPIREAT HPEXPIREAT HGETEX HSETEX X
     LASTID DIFF DIFF1 ANDOR ONE AGGREGATE";
 /// So are those with one of these, which Valkey or Redis 6.2 does not read.
 const SPELLINGS: [&[u8]; 5] = [b"0x10", b"M", b"KM", b"FT", b"MI"];
+/// And those with a word that starts so, which make vector sets or arrays.
+const NEWER_TYPES: [&[u8]; 5] = [b"VADD", b"ARSET", b"ARMSET", b"ARINSERT", b"ARRING"];
 /// New commands whose effects any release can apply.
 const NEW_COMMANDS: [&str; 9] = [
     "HINCRBYFLOAT hash price 1.5",
@@ -56,7 +58,11 @@ pub fn run(ours: &Path, program: &Path, release: &str, seed: u64) -> Result<()> 
         |word: &[u8]| NEWER_WORDS.split(' ').any(|it| it.as_bytes().eq_ignore_ascii_case(word));
     let mut commands = random_commands(seed, STEPS)?;
     commands.retain(|command| {
+        let is_of_newer_type = |word: &Vec<u8>| {
+            NEWER_TYPES.iter().any(|start| word.to_ascii_uppercase().starts_with(start))
+        };
         !command.iter().any(|word| is_newer(word) || SPELLINGS.contains(&&word[..]))
+            && !command.iter().any(is_of_newer_type)
     });
     let mut random = primary.connect()?;
     random.ok(["SELECT", "7"])?;
