@@ -91,6 +91,7 @@ impl Server {
     fn run(mut self) -> Result<()> {
         let (mut is_ready, mut gaps) = (false, GapRelease::default());
         let (mut idle, mut huge_pages) = (Duration::ZERO, HugePages::default());
+        let mut awaited_data = true;
         // A cluster node takes up its lease here, before the first request.
         self.node.tick()?;
         while !self.node.is_shut_down() {
@@ -106,6 +107,10 @@ impl Server {
             let core = &self.node.engine.core;
             let awaits_data = core.status().loading || core.status().link_down;
             huge_pages.set_disabled(core.config().disable_thp && !awaits_data);
+            // The loaders' buffers would otherwise stay resident.
+            if mem::replace(&mut awaited_data, awaits_data) && !awaits_data {
+                process::release_free_memory(true);
+            }
             if !is_ready && !core.status().loading {
                 is_ready = true;
                 self.supervisor.ready(core.config());

@@ -15,6 +15,8 @@ const RELEASE_PERIOD: Duration = Duration::from_millis(100);
 const GAP_PERIOD_MS: u64 = 250;
 /// A smaller fall in use is left to mimalloc's own delay, as the memory is likely to be reused.
 const WORTH_RELEASING: usize = 32 << 20;
+const STEADY_RUNS: u32 = 4;
+const FEW_LARGE_BYTES: usize = 64 << 20;
 
 /// `mi_option_purge_delay`, which the bindings do not name.
 const PURGE_DELAY_OPTION: mi::mi_option_t = 15;
@@ -127,6 +129,8 @@ pub struct GapRelease {
     last_taken_back: i64,
     peak: usize,
     last_in_use: usize,
+    /// How many runs in a row have found the same amount in use.
+    steady_runs: u32,
 }
 
 impl GapRelease {
@@ -152,7 +156,12 @@ impl GapRelease {
     fn run(&mut self) {
         let in_use = ALLOCATOR.large_bytes();
         let has_fallen_from = |level| in_use + WORTH_RELEASING.max(in_use / 8) < level;
-        let is_due = has_fallen_from(self.peak) && !has_fallen_from(self.last_in_use);
+        self.steady_runs =
+            if in_use == self.last_in_use { self.steady_runs.saturating_add(1) } else { 0 };
+        // What a burst leaves behind matters beside few large blocks, and those are quick to visit.
+        let has_settled = self.steady_runs == STEADY_RUNS && in_use < FEW_LARGE_BYTES;
+        let is_due =
+            has_settled || has_fallen_from(self.peak) && !has_fallen_from(self.last_in_use);
         collect_large_blocks(false);
         if is_due {
             collect_large_blocks(true);
