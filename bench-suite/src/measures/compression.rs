@@ -121,7 +121,7 @@ fn skewed_cache(case: &mut Case<'_>) -> Result<()> {
             let wanted: Vec<_> = (0..BATCH).map(|_| &corpus[scatter(rank()) % keys]).collect();
             wanted.iter().for_each(|(key, _)| reads.push(format_args!("GET {key}")));
             for ((key, value), reply) in wanted.iter().zip(reads.exchange(&mut running.client)?) {
-                if reply == Value::Null {
+                if reply == Value::Nil {
                     set(&mut fills, key, value.as_bytes());
                     misses += usize::from(batch >= requests / BATCH / 2);
                 } else {
