@@ -75,6 +75,7 @@ fn links_resume_after_a_kill_and_after_a_promotion() -> Result<()> {
     writer.ok(["FAILOVER", "TO", "127.0.0.1", &heir.port().to_string()])?;
     let refusal = "(error) READONLY You can't write against a read only replica.";
     check(&mut writer, &[("INCR n", refusal)])?;
+    wait_for_info(&mut first, "role", "master")?;
     follow(&mut second, heir.port())?;
     check(&mut first, &[("SELECT 2", "+OK"), ("INCR n", "4"), ("WAIT 2 0", "2")])?;
     check(&mut writer, &[("GET n", "\"4\"")])?;
