@@ -13,6 +13,9 @@ use super::Subject;
 use super::persistence::data::{self, Features};
 use crate::Tally;
 
+/// Settings whose value is not compared. `activedefrag` said `no` while compaction was always on.
+const VARYING: [&str; 3] = ["port", "dir", "activedefrag"];
+
 /// Names, each with what must stay the same about it.
 type Listing = BTreeMap<String, String>;
 
@@ -67,8 +70,7 @@ fn settings(client: &mut Client) -> Result<Listing> {
     let all = client.ok(["CONFIG", "GET", "*"])?;
     let entry = |pair: &[Value]| {
         let name = pair[0].text()?;
-        let value =
-            if ["port", "dir"].contains(&&*name) { String::new() } else { pair[1].text()? };
+        let value = if VARYING.contains(&&*name) { String::new() } else { pair[1].text()? };
         Ok((name, value))
     };
     all.items().chunks(2).map(entry).collect()
@@ -86,16 +88,18 @@ fn files_open(old: &Path, new: &Path, settings: &[&str]) -> Result<()> {
     let mut server = Server::start(old, settings)?;
     let mut client = server.connect()?;
     data::fill(&mut client, Features::RedisStreams)?;
+    let expected = Contents::read(&mut client)?;
+    // This is compared apart, since BF.INFO gives a size in memory, which may differ.
     client.ok(["BF.MADD", "visitors", "a", "b"])?;
     client.ok(["SAVE"])?;
-    let expected = Contents::read(&mut client)?;
     server.terminate()?;
     server.restart_as(new)?;
     let mut client = server.connect()?;
-    let difference = Contents::read(&mut client)?.first_difference(&expected);
-    ensure!(difference.is_none(), "the data has changed: {difference:?}");
     let members = client.ok(["BF.MEXISTS", "visitors", "a", "b", "c"])?;
     ensure!(members.items() == [1, 1, 0].map(Value::Integer), "the Bloom filter gives {members}");
+    client.ok(["DEL", "visitors"])?;
+    let difference = Contents::read(&mut client)?.first_difference(&expected);
+    ensure!(difference.is_none(), "the data has changed: {difference:?}");
     Ok(())
 }
 

@@ -21,8 +21,8 @@ fn write_element(array: Option<&Array>, index: u64, out: &mut Reply) {
 pub(super) const GET: Command = Command {
     spec: reads(Spec::new("arget", 3, "key index", "Returns the element at an index.")).flags(FAST),
     run: |db, mut args, out| {
-        let (key, index) = (args.key()?, parse_index(args.bytes()?)?);
-        write_element(db.read(key)?.as_deref(), index, out);
+        let array = db.read(args.key()?)?;
+        write_element(array.as_deref(), parse_index(args.bytes()?)?, out);
         Ok(())
     },
 };
@@ -36,9 +36,8 @@ pub(super) const MGET: Command = Command {
     ))
     .flags(FAST),
     run: |db, mut args, out| {
-        let key = args.key()?;
+        let array = db.read(args.key()?)?;
         let indexes: Vec<_> = args.rest().map(parse_index).collect::<Result<_, _>>()?;
-        let array = db.read(key)?;
         out.array(indexes.len());
         indexes.into_iter().for_each(|index| write_element(array.as_deref(), index, out));
         Ok(())

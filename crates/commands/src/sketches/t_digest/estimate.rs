@@ -39,20 +39,20 @@ fn ask<Q: Copy>(
     ask_settling_if(db, args, out, parse, |_, _| true, answer)
 }
 
-/// As [`ask`], but leaves the buffer as it is unless some question, given the total, `needs_it`.
+/// As [`ask`], but leaves the buffer as it is unless some question `needs_it`.
 fn ask_settling_if<Q: Copy>(
     db: &mut Db<'_>,
     mut args: Args<'_>,
     out: &mut Reply,
     parse: impl Fn(&[u8]) -> Result<Q, CommandError>,
-    needs_it: impl Fn(Q, f64) -> bool,
+    needs_it: impl Fn(Q, &TDigest) -> bool,
     answer: impl Fn(Option<(Distribution<'_>, f64)>, Q, &mut Reply),
 ) -> Outcome {
     let key = args.key()?;
     db.check::<TDigest>(key)?.then_some(()).ok_or(NO_KEY)?;
     let questions: Vec<_> = args.rest().map(parse).collect::<Result<_, _>>()?;
-    let total = db.peek(key).and_then(|item| Some(item.get::<TDigest>().ok()?.len()));
-    if questions.iter().any(|&question| needs_it(question, total.unwrap_or(0) as f64)) {
+    let digest = db.peek(key).and_then(|item| item.get::<TDigest>().ok());
+    if digest.is_some_and(|digest| questions.iter().any(|&question| needs_it(question, &digest))) {
         settle(db, key)?;
     }
     let digest = existing(db, key)?;
@@ -173,17 +173,13 @@ pub(super) const REVRANK: Command = Command {
 
 /// `place` turns the observations below a value, and their total, into its rank.
 fn rank(db: &mut Db<'_>, args: Args<'_>, out: &mut Reply, place: fn(f64, f64) -> f64) -> Outcome {
-    ask(
-        db,
-        args,
-        out,
-        |text| number(text, "value"),
-        |known, value, out| {
-            out.integer(
-                known.map_or(-2, |(all, total)| place(all.cdf(value) * total, total) as i64),
-            );
-        },
-    )
+    let is_inside = |value, digest: &TDigest| {
+        digest.range().is_some_and(|(least, greatest)| (least..=greatest).contains(&value))
+    };
+    let parse = |text: &[u8]| number(text, "value");
+    ask_settling_if(db, args, out, parse, is_inside, |known, value, out| {
+        out.integer(known.map_or(-2, |(all, total)| place(all.cdf(value) * total, total) as i64));
+    })
 }
 
 pub(super) const BYRANK: Command = Command {
@@ -226,7 +222,7 @@ fn by_rank(
         Some(_) => Err(error("rank needs to be non negative")),
         None => Err(error("error parsing rank")),
     };
-    let is_inside = |rank, total| 0.0 < rank && rank < total;
+    let is_inside = |rank, digest: &TDigest| 0.0 < rank && rank < digest.len() as f64;
     ask_settling_if(db, args, out, parse, is_inside, |known, rank, out| {
         out.double(match known {
             None => f64::NAN,
