@@ -9,7 +9,6 @@ use std::ops::Range;
 use redkite_pages::{PagedVec, ShouldMove};
 
 use crate::page::{PAGE_BYTES, Page, ZEROES};
-use crate::{Bits, Piece};
 
 /// A byte string in sparse copy-on-write pages, which knows how many of its bits are set.
 ///
@@ -62,17 +61,6 @@ impl Bitmap {
     /// The memory that the bitmap owns, in constant time. A shared page counts in full.
     pub fn heap_bytes(&self) -> usize {
         self.pages.heap_bytes() + self.page_bytes
-    }
-
-    /// A view for reading, searching and combining.
-    #[inline]
-    pub fn bits(&self) -> Bits<'_> {
-        Bits::Paged(self)
-    }
-
-    /// The bytes in `range`, as far as the bitmap reaches, in consecutive pieces.
-    pub fn pieces(&self, range: Range<usize>) -> impl Iterator<Item = Piece<'_>> {
-        self.bits().pieces(range)
     }
 
     /// A copy of all the bytes.
@@ -187,14 +175,6 @@ impl Bitmap {
         }
     }
 }
-
-impl PartialEq for Bitmap {
-    fn eq(&self, other: &Self) -> bool {
-        self.len == other.len && crate::Operation::Xor.count(&[self.bits(), other.bits()]) == 0
-    }
-}
-
-impl Eq for Bitmap {}
 
 impl fmt::Debug for Bitmap {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

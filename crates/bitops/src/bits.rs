@@ -15,6 +15,14 @@ pub enum Bits<'a> {
     Paged(&'a Bitmap),
 }
 
+impl Bitmap {
+    /// A view for reading, searching and combining.
+    #[inline]
+    pub fn bits(&self) -> Bits<'_> {
+        Bits::Paged(self)
+    }
+}
+
 impl<'a> Bits<'a> {
     /// The length in bytes.
     #[inline]

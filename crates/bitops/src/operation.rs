@@ -177,3 +177,11 @@ impl Scratch {
         result
     }
 }
+
+impl PartialEq for Bitmap {
+    fn eq(&self, other: &Self) -> bool {
+        self.len() == other.len() && Operation::Xor.count(&[self.bits(), other.bits()]) == 0
+    }
+}
+
+impl Eq for Bitmap {}

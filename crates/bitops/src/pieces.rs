@@ -6,7 +6,7 @@ use std::ops::Range;
 use redkite_pages::Block;
 
 use crate::page::{PAGE_BYTES, Page, ZEROES};
-use crate::{Bits, Kernels};
+use crate::{Bitmap, Bits, Kernels};
 
 /// Consecutive bytes of a bitmap. A piece is never empty.
 #[derive(Clone, Copy, Debug)]
@@ -101,5 +101,12 @@ impl<'a> Bits<'a> {
             },
         };
         Piece { offset, bytes: &bytes[..bytes.len().min(range.len())], source }
+    }
+}
+
+impl Bitmap {
+    /// The bytes in `range`, as far as the bitmap reaches, in consecutive pieces.
+    pub fn pieces(&self, range: Range<usize>) -> impl Iterator<Item = Piece<'_>> {
+        self.bits().pieces(range)
     }
 }

@@ -17,8 +17,8 @@
 use crate::Stamp;
 use crate::ghosts::{Ghosts, Origin};
 use crate::queue::Queue;
+use crate::stamp::HITS;
 
-const HITS: u8 = 0b11;
 const GENERATION_SHIFT: u32 = 42;
 const GENERATIONS: u8 = 63;
 /// The small queue's share of the ids, in percent: at first, at least and at most.
@@ -32,11 +32,6 @@ const MAX_RARITY: usize = 32;
 
 /// The bits of an id that the queues keep for themselves. They are zero in the ids given back.
 pub const ID_RESERVED_BITS: u64 = (GENERATIONS as u64) << GENERATION_SHIFT;
-
-#[inline]
-pub(crate) fn after_hit(detail: u8) -> u8 {
-    detail + u8::from(detail & HITS != HITS)
-}
 
 /// The cache, as [`S3Fifo`] sees it.
 pub trait Items {

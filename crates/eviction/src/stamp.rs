@@ -7,7 +7,10 @@
 //! 256ths of a second. A stamp from before a change to LFU reads as a new item's. To tell those
 //! apart, stamps made later in the second of the change are dated a second ahead.
 
-use crate::{Policy, Rule, s3fifo};
+use crate::{Policy, Rule};
+
+/// The part of the detail that counts hits under S3-FIFO.
+pub(crate) const HITS: u8 = 0b11;
 
 /// A new item's LFU counter, which gives it time to gather hits.
 const FIRST_FREQUENCY: u8 = 5;
@@ -135,7 +138,7 @@ impl Tracker {
                 let rises = u128::from(random()) * u128::from(odds) <= u128::from(u32::MAX);
                 self.counted(frequency.saturating_add(rises.into()), now_ms)
             }
-            Rule::S3Fifo => now.with_detail(s3fifo::after_hit(stamp.detail())),
+            Rule::S3Fifo => now.with_detail(after_hit(stamp.detail())),
             _ => now,
         }
     }
@@ -165,6 +168,11 @@ impl Tracker {
             },
         }
     }
+}
+
+#[inline]
+fn after_hit(detail: u8) -> u8 {
+    detail + u8::from(detail & HITS != HITS)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use redkite_compression::{Compressed, Compressor, LENGTHS, looks_random};
 use redkite_pages::{Arc, Block};
 
+use crate::promising::is_promising;
 use crate::stored::{self, Object};
 use crate::{Kind, Str};
 
@@ -87,8 +88,4 @@ impl Object {
             _ => false,
         }
     }
-}
-
-pub(crate) fn is_promising(bytes: &[u8], may_be_random: bool) -> bool {
-    LENGTHS.contains(&bytes.len()) && (may_be_random || !looks_random(bytes))
 }

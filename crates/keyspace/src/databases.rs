@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 
-use crate::garbage::Backlog;
+use crate::backlog::Backlog;
 use crate::totals::{Total, Totals};
 use crate::{Database, Frozen, Garbage, SlotOf, Tally, Tracker};
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use redkite_encodings::table::{FrozenTable, Table};
 
-use crate::stored::{self, Object};
+use crate::stored::Object;
+use crate::storing::decompressed;
 use crate::{Database, Item, Stamp, Value, ValueRef};
 
 /// A value this large may be in pages of its own, which the saver should release one by one.
@@ -99,7 +100,7 @@ impl FrozenDatabase {
             for item in page.iter().map(Item) {
                 let (key, deadline, stamp) = (item.key(), item.deadline(), item.stamp());
                 if let Some(Object::Compressed(value)) = item.0.attachment() {
-                    let value = FrozenValue::Owned(stored::decompressed(value));
+                    let value = FrozenValue::Owned(decompressed(value));
                     visit(FrozenItem { key, value, deadline, stamp })?;
                 } else if item
                     .0

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use redkite_encodings::table::Entry;
 
 use crate::stored::{self, Object};
+use crate::value::sealed::Held;
 use crate::{Adopted, Extension, Kind, Stamp, StrRef, ValueRef, ValueType, WrongType};
 
 /// The longest string that Redis calls `embstr`.
@@ -121,7 +122,7 @@ impl<'a> Item<'a> {
     pub fn get<T: ValueType>(self) -> Result<Cow<'a, T>, WrongType> {
         match self.0.attachment().and_then(T::object_ref) {
             Some(value) => Ok(Cow::Borrowed(value)),
-            None if self.is::<T>() => Ok(Cow::Owned(T::copy_from(self))),
+            None if self.is::<T>() => Ok(Cow::Owned(T::copy_from(self.held()))),
             None => Err(WrongType),
         }
     }
@@ -175,6 +176,14 @@ impl<'a> Item<'a> {
             Some(Object::Hash(hash)) => hash.prefetch(members),
             _ => {}
         }
+    }
+
+    #[inline]
+    pub(crate) fn held(self) -> Held<'a> {
+        self.string().map(Held::String).unwrap_or_else(|WrongType| {
+            let (form, bytes) = self.packed();
+            Held::Packed(form, bytes)
+        })
     }
 
     /// The form and bytes of a collection that is inline or compressed.

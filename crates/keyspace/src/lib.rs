@@ -23,6 +23,7 @@
 
 mod adopted;
 mod aim;
+mod backlog;
 mod candidate;
 mod database;
 mod databases;
@@ -31,11 +32,14 @@ mod frozen;
 mod garbage;
 pub mod hash;
 mod item;
+mod kind;
 pub mod list;
 mod packing;
+mod promising;
 pub mod set;
 pub mod sorted_set;
 mod stored;
+mod storing;
 pub mod stream;
 mod string;
 mod totals;
@@ -54,6 +58,7 @@ pub use frozen::{Frozen, FrozenDatabase, FrozenItem, FrozenValue};
 pub use garbage::Garbage;
 pub use hash::Hash;
 pub use item::Item;
+pub use kind::Kind;
 pub use list::List;
 pub use redkite_compression::{Compressor, Tally};
 pub use redkite_encodings::Limits;
@@ -66,7 +71,7 @@ pub use set::Set;
 pub use sorted_set::SortedSet;
 pub use stream::Stream;
 pub use string::{Str, StrRef};
-pub use value::{Kind, Value, ValueRef, ValueType, WrongType};
+pub use value::{Value, ValueRef, ValueType, WrongType};
 
 /// The default limits, with changes.
 #[cfg(test)]

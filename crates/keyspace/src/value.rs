@@ -6,9 +6,10 @@ use std::ops::Deref;
 
 use redkite_pages::{Arc, Structure, allocated};
 
+use self::sealed::Held;
 use crate::extension::{self, Extension, Typed};
-use crate::stored::{Object, Stored, with_typed};
-use crate::{BloomFilter, Hash, Item, List, Set, SortedSet, Str, StrRef, Stream};
+use crate::stored::Object;
+use crate::{BloomFilter, Hash, Kind, List, Set, SortedSet, Str, StrRef, Stream};
 
 /// A key holds another type than the one asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +29,13 @@ pub trait ValueType: Clone + Into<Value> + sealed::Storable {
 
 pub(crate) mod sealed {
     use super::*;
+
+    /// A value that is stored as bytes, and not as its own type.
+    pub enum Held<'a> {
+        String(StrRef<'a>),
+        /// What [`Storable::pack`] gave.
+        Packed(u8, &'a [u8]),
+    }
 
     /// How a type moves in and out of a page. The defaults suit one that is never held inline.
     pub trait Storable: Clone {
@@ -58,7 +66,7 @@ pub(crate) mod sealed {
         }
 
         /// The value of an item of this kind that `object_ref` cannot borrow.
-        fn copy_from(_item: Item<'_>) -> Self {
+        fn copy_from(_held: Held<'_>) -> Self {
             unreachable!("this type is never held inline")
         }
 
@@ -129,8 +137,9 @@ macro_rules! packable_collection {
                 self.body_address()
             }
 
-            fn copy_from(item: Item<'_>) -> Self {
-                let (form, bytes) = item.packed();
+            #[inline]
+            fn copy_from(held: Held<'_>) -> Self {
+                let Held::Packed(form, bytes) = held else { unreachable!("it is no string") };
                 Self::from_packed(form, bytes)
             }
 
@@ -166,8 +175,10 @@ impl sealed::Storable for Str {
         }
     }
 
-    fn copy_from(item: Item<'_>) -> Self {
-        item.string().map(Self::from).unwrap_or_default()
+    #[inline]
+    fn copy_from(held: Held<'_>) -> Self {
+        let Held::String(string) = held else { unreachable!("it is no collection") };
+        string.into()
     }
 }
 
@@ -231,33 +242,8 @@ impl<T: Structure> From<T> for Value {
     }
 }
 
-macro_rules! kinds {
-    ($($variant:ident($type:ident) = $name:literal,)*) => {
-        /// A type of value.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[non_exhaustive]
-        pub enum Kind {
-            $(#[doc = concat!("[`type@", stringify!($type), "`]")] $variant,)*
-            /// [`BloomFilter`]
-            Bloom,
-            /// Any other [`Structure`]. [`Item::type_name`] says which.
-            Extension,
-        }
-
-        impl Kind {
-            /// Every kind that stands for one type.
-            pub const ALL: &[Self] = &[$(Self::$variant,)* Self::Bloom];
-
-            /// The name that TYPE gives.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)*
-                    Self::Bloom => BloomFilter::NAME,
-                    Self::Extension => "extension",
-                }
-            }
-        }
-
+macro_rules! core_types {
+    ($($variant:ident($type:ident),)*) => {
         /// An owned value of any type.
         #[derive(Clone, Debug)]
         #[non_exhaustive]
@@ -287,14 +273,6 @@ macro_rules! kinds {
                     Self::Extension(value) => value.is_void(),
                 }
             }
-
-            pub(crate) fn with_stored<R>(self, visit: impl FnOnce(Stored<'_>) -> R) -> R {
-                match self {
-                    $(Self::$variant(value) => with_typed(value, visit),)*
-                    Self::Bloom(filter) => with_typed(filter, visit),
-                    Self::Extension(value) => visit(Stored::Attached(Object::Extension(value))),
-                }
-            }
         }
 
         $(
@@ -311,20 +289,13 @@ macro_rules! kinds {
     };
 }
 
-kinds! {
-    String(Str) = "string",
-    List(List) = "list",
-    Set(Set) = "set",
-    SortedSet(SortedSet) = "zset",
-    Hash(Hash) = "hash",
-    Stream(Stream) = "stream",
-}
-
-impl Kind {
-    /// Bloom filters were released with a kind of their own, and keep it.
-    pub(crate) const fn of_extension(name: &str) -> Self {
-        if matches!(name.as_bytes(), b"MBbloom--") { Self::Bloom } else { Self::Extension }
-    }
+core_types! {
+    String(Str),
+    List(List),
+    Set(Set),
+    SortedSet(SortedSet),
+    Hash(Hash),
+    Stream(Stream),
 }
 
 impl Value {

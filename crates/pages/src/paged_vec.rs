@@ -6,7 +6,7 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
-use crate::{Arc, IntoPages, Page, ShouldMove, allocated};
+use crate::{Arc, ShouldMove, allocated};
 
 pub(crate) const CHUNK: usize = 256;
 
@@ -20,7 +20,7 @@ pub(crate) type Chunk<T> = Arc<[Option<T>]>;
 /// Items are meant to be page handles, which are cheap to clone. An index may be vacant, so the
 /// vector also serves sparse structures and stable ids: a run of vacancies costs next to nothing.
 pub struct PagedVec<T> {
-    chunks: Vec<Option<Chunk<T>>>,
+    pub(crate) chunks: Vec<Option<Chunk<T>>>,
     len: usize,
     chunk_bytes: usize,
 }
@@ -199,14 +199,6 @@ impl<T: Clone> PagedVec<T> {
         chunks.filter_map(|(n, chunk)| Some((n * CHUNK, chunk?))).flat_map(|(base, mut chunk)| {
             (0..chunk.len()).filter_map(move |n| Some((base + n, unshare(&mut chunk)[n].take()?)))
         })
-    }
-
-    /// Gives up the items with their indexes, favouring those that no other clone still holds.
-    pub fn into_pages(self) -> IntoPages<T>
-    where
-        T: Page,
-    {
-        IntoPages::new(self.chunks)
     }
 }
 

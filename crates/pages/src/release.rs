@@ -4,8 +4,8 @@
 //! memory. Taking those first keeps that memory near zero; in plain index order, uniform writes
 //! would come close to doubling the data.
 
-use crate::Arc;
 use crate::paged_vec::{CHUNK, Chunk, unshare};
+use crate::{Arc, PagedVec};
 
 /// A reference-counted handle to a page.
 pub trait Page {
@@ -23,7 +23,7 @@ impl<T: ?Sized> Page for Arc<T> {
 /// miss the cache, so this trades the saver's speed against how long a superseded page waits.
 const CHECKS_PER_PAGE: usize = 16;
 
-/// The iterator of [`PagedVec::into_pages`](crate::PagedVec::into_pages).
+/// The iterator of [`PagedVec::into_pages`].
 pub struct IntoPages<T> {
     chunks: Vec<Option<Chunk<T>>>,
     /// Every index below this has been given up.
@@ -32,11 +32,14 @@ pub struct IntoPages<T> {
     search: usize,
 }
 
-impl<T: Page + Clone> IntoPages<T> {
-    pub(crate) fn new(chunks: Vec<Option<Chunk<T>>>) -> Self {
-        Self { chunks, next: 0, search: 0 }
+impl<T: Page + Clone> PagedVec<T> {
+    /// Gives up the items with their indexes, favouring those that no other clone still holds.
+    pub fn into_pages(self) -> IntoPages<T> {
+        IntoPages { chunks: self.chunks, next: 0, search: 0 }
     }
+}
 
+impl<T: Page + Clone> IntoPages<T> {
     fn find_superseded(&mut self) -> Option<(usize, T)> {
         for _ in 0..CHECKS_PER_PAGE {
             if !(self.next..self.chunks.len() * CHUNK).contains(&self.search) {
@@ -87,7 +90,7 @@ impl<T: Page + Clone> Iterator for IntoPages<T> {
 
 #[test]
 fn every_page_comes_once_and_superseded_ones_come_early() {
-    let mut live: crate::PagedVec<_> = (0..5000).map(Arc::new).collect();
+    let mut live: PagedVec<_> = (0..5000).map(Arc::new).collect();
     let frozen = live.clone();
     *Arc::make_mut(&mut live[4900]) = 0;
     let mut order: Vec<_> = frozen.into_pages().map(|(index, page)| (index, *page)).collect();

@@ -5,8 +5,9 @@ use std::time::SystemTime;
 
 use redkite_protocol::parse_i64;
 
+use crate::container;
 use crate::fs::{FileSystem, Stat};
-use crate::snapshot::{self, CREATED_MS, CREATED_SECONDS};
+use crate::snapshot::{CREATED_MS, CREATED_SECONDS};
 use crate::{Record, Refusal, Sink};
 
 /// Copying a file changes when it was modified, so that counts last. Times are in Unix milliseconds.
@@ -22,7 +23,7 @@ impl Age {
         let mut age =
             Self { seconds: None, millis: None, modified_ms: modified.as_millis() as i64 };
         // A file that does not say when it was taken is judged by when it was written.
-        let _ = snapshot::read_attributes(fs, path, &mut age);
+        let _ = container::read_attributes(fs, path, &mut age);
         age
     }
 

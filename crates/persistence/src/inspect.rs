@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use redkite_keyspace::{Keyspace, Kind, Limits};
 
+use crate::container::{self, Leading};
 use crate::error::{FileError, InFile, Result};
 use crate::fs::{FileSystem, Temporary};
 use crate::log::{Replay, TornTail};
-use crate::snapshot::{self, Leading};
 use crate::{Format, Loader, Progress, Record, RecordValue, Refusal, Sink, Snapshot};
 
 /// The most that the `databases` setting allows.
@@ -77,7 +77,7 @@ pub fn check(
 ) -> Result<Report, FileError> {
     let mut report = Report::default();
     let Some(mut replay) = Replay::find(fs.clone(), path)? else {
-        snapshot::read_file(&*fs, path, &mut report, progress)?;
+        container::read_file(&*fs, path, &mut report, progress)?;
         return Ok(report);
     };
     replay.read_base(&mut report, progress)?;
@@ -100,13 +100,13 @@ pub fn convert(
 ) -> Result<u64, FileError> {
     let keyspace = Keyspace::new(DATABASES, RandomState::new().hash_one(()));
     let mut loader = Loader::new(keyspace, Limits::default(), 0).keeping_expired();
-    if snapshot::leading(fs, from).in_file(from)? == Leading::Rdb
+    if container::leading(fs, from).in_file(from)? == Leading::Rdb
         && from.extension().is_some_and(|e| e == "aof")
     {
         let what = "a log as a snapshot, which would lose its commands".to_owned();
         return Err(FileError::new(from, crate::Error::Unsupported { offset: 0, what }));
     }
-    snapshot::read_file(fs, from, &mut loader, progress)?;
+    container::read_file(fs, from, &mut loader, progress)?;
     let mut snapshot = Snapshot::new(loader.keyspace.freeze(), 0)
         .libraries(loader.libraries)
         .oldest_up_to(u16::MAX);

@@ -25,6 +25,7 @@
 //! [`SnapshotFile`] and [`log`] keep such data safe across crashes, over the traits in [`fs`].
 
 mod age;
+mod container;
 pub mod dump;
 mod error;
 pub mod fs;
@@ -46,6 +47,7 @@ mod snapshot_file;
 mod value;
 mod wire;
 
+pub use container::{Format, read, read_file};
 pub use error::{Error, FileError};
 pub use inspect::{Report, check, convert};
 pub use loader::Loader;
@@ -55,6 +57,6 @@ pub use place::StreamPlace;
 pub use progress::Progress;
 pub use recipient::Recipient;
 pub use record::{Record, RecordValue, Refusal, Sink};
-pub use snapshot::{Format, Snapshot, read, read_file};
+pub use snapshot::Snapshot;
 pub use snapshot_file::SnapshotFile;
 pub use value::extension_types;

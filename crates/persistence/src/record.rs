@@ -228,8 +228,3 @@ fn name_key(mut error: Error, key: &[u8]) -> Error {
     }
     error
 }
-
-/// A count or an index from a file. One too large for memory is as wrong as any other large one.
-pub(crate) fn saturated(number: u64) -> usize {
-    number.try_into().unwrap_or(usize::MAX)
-}

@@ -6,38 +6,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::flags::split_shebang;
-use crate::interpreter::{Compiled, Dialect, LazyInterpreter};
-use crate::{Host, Runnable, ScriptError, ScriptFlags};
-
-/// A function that a library registered.
-#[derive(Clone, Debug)]
-pub struct Function {
-    pub(crate) name: String,
-    pub(crate) description: Option<Vec<u8>>,
-    pub(crate) flags: ScriptFlags,
-    pub(crate) code: Compiled,
-}
-
-impl Function {
-    /// Its name, as registered. Calls may use any letter case.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Its description, if it has one.
-    pub fn description(&self) -> Option<&[u8]> {
-        self.description.as_deref()
-    }
-
-    /// What it declares.
-    pub fn flags(&self) -> ScriptFlags {
-        self.flags
-    }
-
-    fn key(&self) -> Vec<u8> {
-        self.name.as_bytes().to_ascii_lowercase()
-    }
-}
+use crate::function::valid_name;
+use crate::interpreter::{Dialect, LazyInterpreter};
+use crate::{Function, Host, Runnable, ScriptError, ScriptFlags};
 
 /// A named piece of source, and the functions that it registered.
 #[derive(Debug)]
@@ -244,15 +215,6 @@ impl Functions {
 
 fn look_up<'a>(index: &'a HashMap<Vec<u8>, Function>, name: &[u8]) -> Option<&'a Function> {
     index.get(name).or_else(|| index.get(&name.to_ascii_lowercase()))
-}
-
-/// Checks the name of a library or a function. Redis words the error the same for both.
-pub(crate) fn valid_name(name: &[u8]) -> Result<String, &'static str> {
-    if name.is_empty() || !name.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-        return Err("Library names can only contain letters, numbers, or underscores(_) and must \
-                    be at least one character long");
-    }
-    Ok(String::from_utf8_lossy(name).into_owned())
 }
 
 /// Reads `#!lua name=library`. Returns the name and the code.

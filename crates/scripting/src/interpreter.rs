@@ -5,6 +5,7 @@ use std::ffi::CStr;
 use redkite_protocol::{Reply, Request};
 
 use crate::error::Fault;
+use crate::function::Compiled;
 use crate::libraries::random;
 use crate::sandbox::Sandbox;
 use crate::session::{Scratch, Session};
@@ -41,14 +42,6 @@ impl Dialect {
             Self::Function => (c"@user_function", "user_function"),
         }
     }
-}
-
-/// A function inside an interpreter.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Compiled {
-    pub handle: Handle,
-    /// The line that all its source is on, if there is one.
-    pub only_line: Option<u32>,
 }
 
 /// The host of work that runs none of a script's commands.

@@ -33,7 +33,9 @@ compile_error!("LuaJIT raises errors by unwinding through Rust frames: use panic
 mod error;
 mod flags;
 mod from_reply;
+mod function;
 mod functions;
+mod handle;
 mod host;
 mod interpreter;
 mod libraries;
@@ -44,12 +46,14 @@ mod sha;
 mod source;
 mod to_reply;
 mod values;
+mod views;
 #[allow(unsafe_code)]
 mod vm;
 
 pub use error::ScriptError;
 pub use flags::{ScriptFlag, ScriptFlags};
-pub use functions::{Collision, Function, Functions, Library};
+pub use function::Function;
+pub use functions::{Collision, Functions, Library};
 pub use host::{Host, Input, LogLevel};
 pub use interpreter::{DEFAULT_MEMORY_LIMIT, Runnable};
 pub use scripts::{Retention, Scripts};

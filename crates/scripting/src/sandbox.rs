@@ -1,11 +1,14 @@
 //! The globals that scripts see.
 //!
-//! A script holds only *views*: empty tables whose metatable reads from the real table and refuses
-//! writes. The few functions that ignore metatables are replaced in [`base`].
+//! A script holds only [views](crate::views). The few functions that ignore metatables are replaced
+//! in [`base`].
 
 use crate::error::Fault;
-use crate::libraries::{base, bit, json, message_pack, numbers, redis, strings, structs, tables};
-use crate::vm::{Handle, Kind, Native, Slot, Stack};
+use crate::libraries::{
+    base, bit, json, message_pack, numbers, push_natives, redis, strings, structs, tables,
+};
+use crate::views::push_view;
+use crate::vm::{Handle, Native, Slot, Stack};
 
 /// What is kept of LuaJIT's own library. `new=old` restores a name from Lua 5.1.
 const GLOBALS: &str = "_VERSION assert error gcinfo getmetatable ipairs rawequal select \
@@ -25,10 +28,6 @@ const STANDARD: [(&str, &str, &[Native]); 6] = [
 ];
 
 type PushLibrary = fn(&mut Stack<'_>) -> Slot;
-
-pub(crate) const READ_ONLY: &str = "Attempt to modify a readonly table";
-
-static REFUSE_WRITE: Native = Native { name: "?", run: |_| Err(Fault::message(READ_ONLY)) };
 
 static REFUSE_UNKNOWN: Native = Native {
     name: "?",
@@ -100,32 +99,6 @@ impl Sandbox {
     }
 }
 
-/// Pushes the table behind the value at `slot`, if that is a view.
-pub(crate) fn push_viewed(stack: &mut Stack<'_>, slot: Slot) -> Option<Slot> {
-    let metatable = stack.push_metatable(slot)?;
-    let views = stack.push_kept(Handle::VIEWS);
-    stack.push_copy(slot);
-    let viewed = stack.get(views);
-    let is_view = stack.kind(viewed) == Kind::Table;
-    stack.insert(metatable);
-    stack.truncate(if is_view { metatable } else { metatable - 1 });
-    is_view.then_some(metatable)
-}
-
-/// Pushes a table of native functions, which all capture the value at `captured`.
-pub(crate) fn push_natives(
-    stack: &mut Stack<'_>,
-    natives: &'static [Native],
-    captured: Option<Slot>,
-) -> Slot {
-    let table = stack.push_table(0, natives.len());
-    for native in natives {
-        stack.push_native(native, captured);
-        stack.set_field(table, native.name);
-    }
-    table
-}
-
 /// Pushes a table of the `kept` fields of `stock`, and of `natives`, each of which captures the
 /// stock function that it replaces.
 fn push_selection(
@@ -170,27 +143,6 @@ fn refuse_unknown_names(stack: &mut Stack<'_>, table: Slot) {
     stack.push_native(&REFUSE_UNKNOWN, None);
     stack.set_field(metatable, "__index");
     stack.set_metatable(table);
-}
-
-/// Pushes a read-only view of `table`.
-pub(crate) fn push_view(stack: &mut Stack<'_>, table: Slot) -> Slot {
-    let view = stack.push_table(0, 0);
-    let metatable = stack.push_table(0, 3);
-    stack.push_copy(table);
-    stack.set_field(metatable, "__index");
-    stack.push_native(&REFUSE_WRITE, None);
-    stack.set_field(metatable, "__newindex");
-    // `getmetatable` must give something that is read-only too, and the view itself is at hand.
-    stack.push_copy(view);
-    stack.set_field(metatable, "__metatable");
-    stack.set_metatable(view);
-
-    let views = stack.push_kept(Handle::VIEWS);
-    stack.push_copy(view);
-    stack.push_copy(table);
-    stack.set(views);
-    stack.pop();
-    view
 }
 
 /// Points string methods at our `string` library, and hides their metatable behind a view.

@@ -4,7 +4,8 @@ use std::iter;
 
 use foldhash::HashMap;
 
-use crate::interpreter::{Compiled, Dialect, LazyInterpreter};
+use crate::function::Compiled;
+use crate::interpreter::{Dialect, LazyInterpreter};
 use crate::{Runnable, ScriptError, ScriptFlags, Sha};
 
 /// How many [`Retention::Recent`] scripts are kept, as in Redis.

@@ -4,7 +4,8 @@ use std::mem;
 use std::ops::{Deref, DerefMut};
 
 use super::{Database, Expiry, Location, Place};
-use crate::stored::{self, Object, Stored};
+use crate::stored::Object;
+use crate::storing::{self, Stored};
 use crate::{ValueType, WrongType};
 
 /// A value that is out for editing. Dropping this puts it back, in whichever form now suits it,
@@ -110,7 +111,7 @@ impl<T: ValueType> Edit<'_, '_, T> {
         let changes_form = shared.is_void()
             || shared.field_deadline().is_some()
             || had_timed_fields
-            || shared.pack().is_some_and(|(_, bytes)| stored::fits_inline(bytes));
+            || shared.pack().is_some_and(|(_, bytes)| storing::fits_inline(bytes));
         database.bytes -= counted;
         if !(self.is_changed && changes_form) {
             database.bytes += shared.bytes();
@@ -119,7 +120,7 @@ impl<T: ValueType> Edit<'_, '_, T> {
             database.remove(place);
         } else if shared.pack().is_some() {
             let value = T::unshare(shared);
-            stored::with_typed(value, |value| database.rewrite(place, value, Expiry::Keep, None));
+            storing::with_typed(value, |value| database.rewrite(place, value, Expiry::Keep, None));
         } else {
             database.rewrite(place, Stored::Attached(T::into_object(shared)), Expiry::Keep, None);
         }
@@ -159,7 +160,7 @@ impl<T: ValueType> Drop for Edit<'_, '_, T> {
             (Held::Lent(loan), Some(place)) => self.give_back(place, loan),
             (Held::Copied(value), Some(place)) if value.is_void() => self.database.remove(place),
             (Held::Copied(value), _) if self.is_changed && !value.is_void() => {
-                stored::with_typed(value, |value| match location.place() {
+                storing::with_typed(value, |value| match location.place() {
                     Some(place) => self.database.rewrite(place, value, Expiry::Keep, None),
                     None => self.database.put(location, key, value, Expiry::Keep, now),
                 });

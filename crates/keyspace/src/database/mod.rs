@@ -17,7 +17,7 @@ use std::cell::Cell;
 
 use redkite_encodings::table::{self, Position, Table, Vacancy};
 
-use crate::garbage::{Backlog, Waiting};
+use crate::backlog::{Backlog, Waiting};
 use crate::stored::Object;
 use crate::{Item, Stamp, Tracker};
 pub use compact::CompactionCursor;

@@ -3,7 +3,8 @@
 use redkite_encodings::table::{Contents, MAX_INLINE_VALUE};
 
 use super::{Database, Location, Place};
-use crate::stored::{self, Object, Stored};
+use crate::stored::Object;
+use crate::storing::{self, Stored};
 use crate::{Adopted, Item, Str, StrRef, Value};
 
 /// Freeing more than this is left to another thread.
@@ -55,7 +56,7 @@ impl Database {
         expiry: Expiry,
         now: i64,
     ) -> Place {
-        stored::with_string(StrRef::Bytes(bytes), |value| self.put(at, key, value, expiry, now))
+        storing::with_string(StrRef::Bytes(bytes), |value| self.put(at, key, value, expiry, now))
     }
 
     /// Makes `key` hold a string with no copy. It goes into pages when it is first edited.
@@ -73,7 +74,7 @@ impl Database {
     /// Moves the string at `place` into pages, if it is [adopted](Item::adopted). That is no access.
     pub fn page_string(&mut self, place: Place) {
         if let Some(paged) = self.item(place).adopted().map(|it| Str::from(it.as_ref())) {
-            stored::with_typed(paged, |value| self.rewrite(place, value, Expiry::Keep, None));
+            storing::with_typed(paged, |value| self.rewrite(place, value, Expiry::Keep, None));
         }
     }
 
@@ -87,7 +88,7 @@ impl Database {
         expiry: Expiry,
         now: i64,
     ) -> Place {
-        stored::with_string(StrRef::Int(integer), |value| self.put(at, key, value, expiry, now))
+        storing::with_string(StrRef::Int(integer), |value| self.put(at, key, value, expiry, now))
     }
 
     /// Makes `key` hold `value`, which must not be [void](Value::is_void).

@@ -10,7 +10,7 @@ use redkite_pages::Block;
 use super::long::Long;
 use super::{Hash, Repr};
 use crate::Aim;
-use crate::candidate::is_promising;
+use crate::promising::is_promising;
 
 impl Hash {
     pub(crate) fn has_long_values(&self) -> bool {

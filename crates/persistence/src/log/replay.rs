@@ -9,9 +9,9 @@ use super::increment::Increment;
 use super::manifest::Manifest;
 use super::{CommandReader, Leftovers, Log, LogFolder, Transaction};
 use crate::age::Age;
+use crate::container::{self, Leading};
 use crate::error::{Error, FileError, InFile, Result};
 use crate::fs::{FileSystem, Temporary, folder_of};
-use crate::snapshot::{self, Leading};
 use crate::{Progress, Sink, StreamPlace};
 
 /// The unfinished end of a log's last file.
@@ -63,12 +63,12 @@ impl Replay {
         let mut candidates = in_folder.chain([path.to_owned()]);
         if let Some(manifest) = candidates.find(|p| p.extension().is_some_and(|e| e == "manifest"))
         {
-            snapshot::file_len(&*fs, &manifest).in_file(&manifest)?;
+            container::file_len(&*fs, &manifest).in_file(&manifest)?;
             let name = manifest.file_stem().unwrap_or_default().to_string_lossy();
             return Self::open(&LogFolder::new(fs, folder_of(&manifest), &name));
         }
         let is_snapshot = path.extension().is_some_and(|e| e == "snap" || e == "rdb")
-            || snapshot::leading(&*fs, path).in_file(path)? == Leading::Snap;
+            || container::leading(&*fs, path).in_file(path)? == Leading::Snap;
         (!is_snapshot).then(|| Self::of_file(fs, path)).transpose()
     }
 
@@ -84,7 +84,7 @@ impl Replay {
     ) -> Result<Self, FileError> {
         let mut files = VecDeque::new();
         for path in paths {
-            let len = snapshot::file_len(&*fs, &path).in_file(&path)?;
+            let len = container::file_len(&*fs, &path).in_file(&path)?;
             files.push_back((path, len));
         }
         let total_bytes = files.iter().map(|(_, len)| len).sum();
@@ -121,7 +121,7 @@ impl Replay {
     pub fn base_time(&self) -> Result<Option<i64>, FileError> {
         let (fs, path) = (&*self.fs, self.path());
         let stat = fs.stat(path).in_file(path)?;
-        let is_snapshot = snapshot::leading(fs, path).in_file(path)? != Leading::Other;
+        let is_snapshot = container::leading(fs, path).in_file(path)? != Leading::Other;
         Ok(stat.filter(|_| is_snapshot).map(|stat| Age::of(fs, path, stat).latest()))
     }
 
@@ -138,16 +138,16 @@ impl Replay {
         let must_be_snapshot =
             is_base && path.extension().is_some_and(|e| e == "snap" || e == "rdb");
         let (rest, offset): (Box<dyn Read + Send>, _) =
-            match snapshot::leading(&*self.fs, path).in_file(path)? {
+            match container::leading(&*self.fs, path).in_file(path)? {
                 Leading::Other if !must_be_snapshot => (self.fs.open(path).in_file(path)?, 0),
                 Leading::Rdb => {
                     let file = self.fs.open(path).in_file(path)?;
-                    let mut stream = BufReader::with_capacity(snapshot::READ_BUFFER, file);
+                    let mut stream = BufReader::with_capacity(container::READ_BUFFER, file);
                     let len = crate::rdb::read(&mut stream, sink, progress).in_file(path)?;
                     (Box::new(stream), len)
                 }
                 _ => {
-                    snapshot::read_file(&*self.fs, path, sink, progress)?;
+                    container::read_file(&*self.fs, path, sink, progress)?;
                     (Box::new(io::empty()), *len)
                 }
             };

@@ -7,9 +7,9 @@ use super::{
     IDLE_SECONDS, KEY_METADATA, LIBRARY, LIBRARY_PREVIEW, MODULE_DATA, SLOT_SIZES,
 };
 use crate::error::{Error, Result};
-use crate::record::{Batch, DEADLINE_MS, saturated};
+use crate::record::{Batch, DEADLINE_MS};
 use crate::value::{Dialect, NEWEST_VERSION, VALKEY_VERSION};
-use crate::wire::Input;
+use crate::wire::{Input, saturated};
 use crate::{ModuleData, Progress, Sink};
 
 const FIRST_SUMMED_VERSION: u16 = 5;

@@ -11,8 +11,7 @@ use std::io::{self, BufRead, ErrorKind, Read};
 
 use crate::error::{Error, Result};
 use crate::fs::Mapping;
-use crate::record::saturated;
-use crate::wire::Input;
+use crate::wire::{Input, saturated};
 
 pub(super) const HEAD: u8 = 1;
 pub(super) const KEYS: u8 = 2;

@@ -11,9 +11,9 @@ use super::block::{Cursor, FOOTER, HEAD, KEYS, Run, Source};
 use super::{HEADER_BYTES, MAGIC, TRAILER_BYTES, VERSION};
 use crate::error::{Error, Result};
 use crate::fs::Mapping;
-use crate::record::{Batch, DEADLINE_MS, saturated};
+use crate::record::{Batch, DEADLINE_MS};
 use crate::value::Dialect;
-use crate::wire::Input;
+use crate::wire::{Input, saturated};
 use crate::{Progress, Sink};
 
 /// With two, one long run does not starve the sink. With many, the sink is the limit.

@@ -18,8 +18,7 @@ use redkite_keyspace::{Limits, Stream, Value};
 use super::stream_node;
 use super::tag::{STREAM_1, STREAM_2, STREAM_3, STREAM_4, STREAM_5};
 use crate::error::Result;
-use crate::record::saturated;
-use crate::wire::{Input, Output};
+use crate::wire::{Input, Output, saturated};
 
 /// Stands for an unknown count of entries read.
 const UNKNOWN: u64 = u64::MAX;

@@ -10,8 +10,7 @@ use redkite_keyspace::Str;
 
 use super::tag;
 use crate::error::Result;
-use crate::record::saturated;
-use crate::wire::{Input, Output, Stored, lzf};
+use crate::wire::{Input, Output, Stored, lzf, saturated};
 
 /// A longer string is paged by the keyspace anyway, so it is built off the keyspace's thread.
 const LONGEST_SHORT: usize = 16 << 10;

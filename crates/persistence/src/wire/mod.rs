@@ -22,6 +22,11 @@ const LZF: u8 = 0xc3;
 pub(crate) static CRC_64: crc::Crc<u64, crc::Table<16>> =
     crc::Crc::<u64, crc::Table<16>>::new(&crc::CRC_64_REDIS);
 
+/// A count or an index from a file. One too large for memory is as wrong as any other large one.
+pub(crate) fn saturated(number: u64) -> usize {
+    number.try_into().unwrap_or(usize::MAX)
+}
+
 #[cfg(test)]
 mod tests {
     use std::io::{BufReader, Read};

@@ -5,8 +5,8 @@ use std::ffi::CString;
 
 use super::{numbers, tables};
 use crate::error::Fault;
-use crate::sandbox::{READ_ONLY, push_viewed};
 use crate::source::adapt;
+use crate::views::{READ_ONLY, push_viewed};
 use crate::vm::{Kind, Native, Results, Slot, Stack};
 
 pub(crate) const GLOBALS: &[Native] = &[

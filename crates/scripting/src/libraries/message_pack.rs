@@ -4,7 +4,7 @@ use rmp::{Marker, encode};
 
 use super::map_order::write_entries;
 use crate::error::Fault;
-use crate::sandbox::push_natives;
+use crate::libraries::push_natives;
 use crate::values::to_integer;
 use crate::vm::{Kind, Native, Results, Slot, Stack};
 

@@ -12,3 +12,19 @@ mod register;
 pub(crate) mod strings;
 pub(crate) mod structs;
 pub(crate) mod tables;
+
+use crate::vm::{Native, Slot, Stack};
+
+/// Pushes a table of native functions, which all capture the value at `captured`.
+pub(crate) fn push_natives(
+    stack: &mut Stack<'_>,
+    natives: &'static [Native],
+    captured: Option<Slot>,
+) -> Slot {
+    let table = stack.push_table(0, natives.len());
+    for native in natives {
+        stack.push_native(native, captured);
+        stack.set_field(table, native.name);
+    }
+    table
+}

@@ -5,7 +5,7 @@ use redkite_protocol::{OwnedRequest, Version, format_f64};
 use super::register::register_function;
 use crate::error::Fault;
 use crate::from_reply::push_reply;
-use crate::sandbox::push_natives;
+use crate::libraries::push_natives;
 use crate::session::Scratch;
 use crate::vm::{Native, Results, Slot, Stack};
 use crate::{LogLevel, Sha};

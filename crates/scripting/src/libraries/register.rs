@@ -1,8 +1,7 @@
 //! `redis.register_function`.
 
 use crate::error::Fault;
-use crate::functions::valid_name;
-use crate::interpreter::Compiled;
+use crate::function::{Compiled, valid_name};
 use crate::vm::{Kind, Results, Slot, Stack};
 use crate::{Function, ScriptFlag, ScriptFlags};
 

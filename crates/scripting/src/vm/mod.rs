@@ -19,8 +19,9 @@ use std::ptr;
 use mlua::ffi::{self, lua_Debug, lua_State};
 use mlua::{Lua, LuaOptions, StdLib};
 
-pub(crate) use self::stack::{Handle, Kind, Slot, Stack};
+pub(crate) use self::stack::{Kind, Slot, Stack};
 use crate::error::Fault;
+pub(crate) use crate::handle::Handle;
 use crate::session::{STEPS_PER_TICK, Session};
 
 /// Where the registry keeps the address of the [`Entry`]. References are positive, but for

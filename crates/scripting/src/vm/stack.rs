@@ -10,19 +10,11 @@ use mlua::ffi::{self, lua_State};
 
 use super::{Native, call_native};
 use crate::error::Fault;
+use crate::handle::Handle;
 use crate::session::{Position, Session};
 
 /// A position on the stack, from 1. A native function's arguments come first.
 pub(crate) type Slot = i32;
-
-/// A value that the interpreter keeps alive for us.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Handle(c_int);
-
-impl Handle {
-    /// The table from each read-only view to the table behind it.
-    pub const VIEWS: Self = Self(-2);
-}
 
 /// The type of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,7 +6,7 @@ mod encode;
 use std::ops::RangeInclusive;
 
 use crate::error::Fault;
-use crate::sandbox::push_natives;
+use crate::libraries::push_natives;
 use crate::vm::{Kind, Native, Results, Slot, Stack};
 
 /// The field of a metatable that makes even an empty table an array.
