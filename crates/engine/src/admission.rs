@@ -4,9 +4,10 @@ use redkite_commands::{CommandError, Flag, Flags, Outcome, Spec};
 use redkite_protocol::{Reply, Request};
 
 use crate::client::Modes;
-use crate::dispatch::{Origin, answers_with_pushes};
+use crate::context::{Context, Origin};
+use crate::dispatch::answers_with_pushes;
 use crate::table::{Entry, Unresolved};
-use crate::{Context, Core, Role, acl, scripting};
+use crate::{Core, Role, acl, scripting};
 
 const WRITES: Flags = Flags::of(&[Flag::Write, Flag::MayReplicate]);
 const TOUCHES_DATA: Flags = WRITES.with(&[Flag::ReadOnly]);

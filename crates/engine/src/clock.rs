@@ -3,6 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use crate::Host;
+use crate::state::time::Time;
 
 /// The real time. As a [`Host`], it is all that an in-memory engine needs.
 #[derive(Debug)]
@@ -58,19 +59,6 @@ impl Host for ManualClock {
     }
 }
 
-/// The time as commands see it. One monotonic reading ends a command and starts the next, and the
-/// wall clock is read again only once it is stale.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Time {
-    /// Unix time. It stands still during a command, a transaction or a script.
-    pub micros: i64,
-    pub millis: i64,
-    /// The latest monotonic reading.
-    pub nanos: u64,
-    /// The monotonic reading that `micros` goes with.
-    synced_at: u64,
-}
-
 impl Time {
     const STALE_NANOS: u64 = 50_000;
 
@@ -86,9 +74,5 @@ impl Time {
         if self.nanos.wrapping_sub(self.synced_at) > Self::STALE_NANOS {
             self.sync(host);
         }
-    }
-
-    pub fn seconds(&self) -> i64 {
-        self.millis / 1000
     }
 }

@@ -6,9 +6,8 @@
 
 use std::mem;
 
-use redkite_keyspace::{CompactionCursor, Keyspace};
-
 use crate::Core;
+use crate::state::compaction::Sweep;
 
 const CHECK_INTERVAL_MS: i64 = 20;
 /// More than an empty process holds beyond its allocations.
@@ -19,76 +18,6 @@ const IDLE_WASTE: usize = 32 << 20;
 const WORK: usize = 2000;
 const MAX_WORK_PER_WRITE: usize = 400;
 const MAX_WORK: usize = 20_000;
-const WORK_OF_A_MOVE: usize = 8;
-
-#[derive(Default)]
-pub(crate) struct Compaction {
-    sweep: Option<Sweep>,
-    last_check: i64,
-    writes_since_check: usize,
-    last_slice: i64,
-    /// The waste that the last sweep could do nothing about.
-    settled_waste: usize,
-    /// Over all sweeps.
-    pub total: Tally,
-}
-
-/// The blocks that were moved, and those that were left where they were.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Tally {
-    pub moved: usize,
-    pub left: usize,
-}
-
-impl Tally {
-    fn work(self) -> usize {
-        self.moved * WORK_OF_A_MOVE + self.left
-    }
-
-    fn count(&mut self, moves: bool) {
-        *if moves { &mut self.moved } else { &mut self.left } += 1;
-    }
-}
-
-#[derive(Default)]
-struct Sweep {
-    database: usize,
-    cursor: CompactionCursor,
-    tally: Tally,
-    work_per_write: usize,
-}
-
-impl Sweep {
-    fn advance(
-        &mut self,
-        keyspace: &mut Keyspace,
-        work: usize,
-        is_sparse: fn(*const u8) -> bool,
-        total: &mut Tally,
-    ) {
-        let (end, mut steps) = (self.tally.work() + work, 0);
-        while self.tally.work() + steps < end && self.database < keyspace.databases().len() {
-            let should_move = |address| {
-                let moves = is_sparse(address);
-                self.tally.count(moves);
-                total.count(moves);
-                moves
-            };
-            let has_more = !keyspace.databases()[self.database].is_empty()
-                && keyspace[self.database].compact(&mut self.cursor, should_move);
-            if !has_more {
-                (self.database, self.cursor) = (self.database + 1, CompactionCursor::default());
-            }
-            steps += 1;
-        }
-    }
-}
-
-impl Compaction {
-    pub fn is_running(&self) -> bool {
-        self.sweep.is_some()
-    }
-}
 
 impl Core {
     /// Does a slice, if one is called for. Returns whether there is more to do.

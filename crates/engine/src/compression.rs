@@ -10,9 +10,10 @@
 use std::mem;
 use std::time::Duration;
 
-use redkite_keyspace::{Aim, Candidate, Compressor, Keyspace, SurveyCursor};
+use redkite_keyspace::{Aim, Candidate, Compressor, Keyspace};
 
 use crate::config::ValueCompression;
+use crate::state::compression::Survey;
 use crate::{Core, Info};
 
 const IDLE_SECONDS: u32 = 20;
@@ -21,9 +22,6 @@ const HOT_READS_UNDER_PRESSURE: u32 = 32;
 const SLICE_NANOS: u64 = 150_000;
 /// Bounds a slice where the clock does not move by itself.
 const SLICE_PAGES: usize = 512;
-/// The plain bytes in one job, and the values. Installing them is one slice.
-const JOB_BYTES: usize = 1 << 20;
-const JOB_VALUES: usize = 256;
 const REST_PER_WASTED: u64 = 200;
 /// Work is not wasted while it saves a byte in this many nanoseconds.
 const NANOS_PER_SAVED_BYTE: u64 = 100;
@@ -31,50 +29,6 @@ const NANOS_PER_SAVED_BYTE: u64 = 100;
 const OPENED_BYTES_TOLERATED: usize = 1 << 20;
 /// The most calls that the survey at `maxmemory` sits out, once it finds nothing.
 const LONGEST_BACKOFF: u32 = 4096;
-
-#[derive(Default)]
-pub(crate) struct Compression {
-    round: Option<Round>,
-    /// In the host's nanoseconds.
-    next_round: u64,
-    /// Whether the setting was `no` at the last slice. A change of it cuts a rest short.
-    was_off: bool,
-    /// The plain copies that the last round left.
-    opened_at_rest: usize,
-    /// Absent while a job has it, and while nothing is worth compressing.
-    compressor: Option<Compressor>,
-    is_job_out: bool,
-    urgent: Urgent,
-    /// On all threads.
-    time_spent: Duration,
-}
-
-#[derive(Default)]
-struct Round {
-    survey: Survey,
-    /// Candidates from the survey's present database, or else from `found_in`.
-    found: Vec<Candidate>,
-    found_in: usize,
-    found_bytes: usize,
-    is_over: bool,
-    has_found_any: bool,
-    nanos: u64,
-    saved: usize,
-}
-
-#[derive(Default)]
-struct Survey {
-    database: usize,
-    cursor: SurveyCursor,
-}
-
-#[derive(Default)]
-struct Urgent {
-    survey: Survey,
-    compressor: Option<Compressor>,
-    backoff: u32,
-    to_skip: u32,
-}
 
 /// Values to compress on another thread. See [`Core::take_compression_job`].
 pub struct CompressionJob {
@@ -90,28 +44,6 @@ impl CompressionJob {
     pub fn run(&mut self) {
         self.candidates.iter_mut().for_each(|it| it.compress(&mut self.compressor));
         self.has_learnt = self.ends_round && self.compressor.end_round();
-    }
-}
-
-impl Survey {
-    /// Looks at a page, or passes on to the next database. Returns `false` after the last.
-    fn step(&mut self, keyspace: &mut Keyspace, aim: Aim, found: &mut Vec<Candidate>) -> bool {
-        let databases = keyspace.databases();
-        let is_filled = databases.get(self.database).is_some_and(|it| !it.is_empty());
-        if is_filled && keyspace[self.database].survey(&mut self.cursor, aim, found) {
-            return true;
-        }
-        let mut later = keyspace.databases().iter().enumerate().skip(self.database + 1);
-        let next = later.find(|(_, database)| !database.is_empty());
-        *self = Self { database: next.map_or(0, |(index, _)| index), ..Self::default() };
-        next.is_some()
-    }
-}
-
-impl Round {
-    fn is_job_ready(&self) -> bool {
-        let is_full = self.found.len() >= JOB_VALUES || self.found_bytes >= JOB_BYTES;
-        self.is_over || is_full || !self.found.is_empty() && self.found_in != self.survey.database
     }
 }
 

@@ -5,7 +5,8 @@ use std::mem;
 use redkite_commands::{Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::Reply;
 
-use crate::{Command, Context, acl};
+use crate::acl;
+use crate::context::{Command, Context};
 
 pub(crate) const COMMANDS: &[Command] = &[GET, SET, REWRITE, RESETSTAT];
 

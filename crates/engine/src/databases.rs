@@ -3,7 +3,8 @@
 use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::Reply;
 
-use crate::{Command, Context, Core};
+use crate::Core;
+use crate::context::{Command, Context};
 
 pub(crate) const COMMANDS: &[Command] = &[DBSIZE, FLUSHDB, FLUSHALL, SWAPDB];
 

@@ -8,7 +8,8 @@ use redkite_commands::{
 use redkite_protocol::Reply;
 
 use crate::configure::for_operators;
-use crate::{Command, Context, Core, Origin, describe};
+use crate::context::{Command, Context, Origin};
+use crate::{Core, describe};
 
 pub(crate) const COMMANDS: &[Command] = &[DEBUG];
 

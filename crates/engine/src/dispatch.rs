@@ -10,29 +10,13 @@ use redkite_commands::{Args, CommandError, Flag, Outcome};
 use redkite_protocol::{Batch, Mark, Reply, Request};
 
 use crate::client::{Modes, held};
-use crate::host::AnyHost;
+use crate::context::{Context, Origin};
+use crate::families::FAMILIES;
 use crate::table::{Entry, Handler};
 use crate::{Busy, ClientId, ClientState, Core, acl, describe};
 
 /// A turn ends once it has written this much, so that limits are applied and others are served.
 const OUTPUT_PER_TURN: usize = 1 << 20;
-
-/// Who asked for a command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Origin {
-    Client,
-    Transaction,
-    Script,
-    /// A blocked client, whose key has changed.
-    Retry,
-}
-
-/// What the engine's own commands work with.
-pub(crate) struct Context<'a> {
-    pub core: &'a mut Core,
-    pub host: &'a mut dyn AnyHost,
-    pub busy: Option<&'a mut dyn FnMut(&mut Busy<'_>)>,
-}
 
 impl Context<'_> {
     pub fn execute(&mut self, id: ClientId, batch: &Batch, input: &[u8]) -> usize {
@@ -217,7 +201,10 @@ impl Context<'_> {
                 }
                 self.core.store.run(db, context, run, args, out)
             }
-            Handler::Engine(run) => run(self, args, out),
+            Handler::Engine { family, member } => {
+                (FAMILIES[family as usize].commands[member as usize].run)(self, args, out)
+            }
+
             Handler::Host { family, member } => self.run_hosted((family, member), args, out),
             Handler::Help => {
                 describe::help(&self.core.table, entry, out);

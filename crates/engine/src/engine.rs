@@ -6,23 +6,10 @@ use redkite_commands::{Outcome, Spec};
 use redkite_protocol::{Batch, Request};
 
 use crate::config::Config;
-use crate::table::Table;
-use crate::{ClientId, ClientState, Context, Core, Host, acl};
-
-/// Why an engine cannot start.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum StartError {
-    /// `rename-command`, or a host's subcommand, names a command that does not exist.
-    #[error("there is no command named '{0}'")]
-    UnknownCommand(String),
-    /// `rename-command`, or a host's command, takes a name that is in use.
-    #[error("there is already a command named '{0}'")]
-    DuplicateCommand(String),
-    /// A user's rules are wrong. The text says where and how.
-    #[error("{0}")]
-    Users(String),
-}
+use crate::context::Context;
+use crate::families::table_for;
+use crate::state::time::Time;
+use crate::{Busy, ClientId, ClientState, Core, Host, StartError, acl};
 
 /// The data, the clients and the commands.
 pub struct Engine<H> {
@@ -36,8 +23,12 @@ impl<H: Host> Engine<H> {
     /// An engine with no data. Every random choice, and the hashing of keys, follows from `seed`,
     /// so a server must keep it secret.
     pub fn new(config: Config, host: H, seed: u64) -> Result<Self, StartError> {
-        let table = Table::for_host::<H>(&config.renamed_commands)?;
-        let mut core = Core::new(config, table, &host, seed)?;
+        let table = table_for::<H>(&config.renamed_commands)?;
+        let mut time = Time::default();
+        time.sync(&host);
+
+        let mut core = Core::new(config, table, time, seed)?;
+
         acl::load_file(&mut core, &host).map_err(StartError::Users)?;
         Ok(Self { core, host })
     }
@@ -112,20 +103,5 @@ impl<H: Host> Engine<H> {
     pub fn commands(&self) -> impl Iterator<Item = (&'static str, &'static Spec)> {
         let table = &self.core.table;
         table.entries().map(|entry| (table.group(entry), entry.spec))
-    }
-}
-
-/// The engine while a script overruns. Most requests get BUSY, and none reaches the data.
-pub struct Busy<'a>(pub(crate) Context<'a>);
-
-impl Busy<'_> {
-    /// For accepting connections and taking their output.
-    pub fn core(&mut self) -> &mut Core {
-        self.0.core
-    }
-
-    /// As [`Engine::execute`]. It takes nothing from the client whose script is running.
-    pub fn execute(&mut self, id: ClientId, batch: &Batch, input: &[u8]) -> usize {
-        if self.0.core.running.contains(&id) { 0 } else { self.0.execute(id, batch, input) }
     }
 }

@@ -36,13 +36,18 @@ mod clock;
 mod compaction;
 mod compression;
 mod configure;
+mod connections;
+mod context;
 mod databases;
 mod debug;
 mod describe;
 mod dispatch;
 mod engine;
+mod error;
+mod families;
 mod field_events;
 mod host;
+mod info;
 mod leases;
 mod memory;
 mod modules;
@@ -50,7 +55,9 @@ mod observe;
 mod own_deadlines;
 mod prefetch;
 mod pubsub;
+mod reference;
 mod registry;
+mod review;
 mod scripting;
 mod search;
 mod state;
@@ -58,53 +65,30 @@ mod table;
 mod tracking;
 mod transaction;
 mod upkeep;
+mod users;
 mod watch;
 
-use redkite_commands::{Args, Family, Outcome};
-use redkite_protocol::Reply;
-
-pub use acl::config_problems;
 pub use client::{Client, ClientId, ClientState, Peer, Role};
 pub use clock::{ManualClock, SystemClock};
 pub use compression::CompressionJob;
-pub use describe::reference::{command_names, command_reference};
-use dispatch::{Context, Origin};
-pub use engine::{Busy, Engine, StartError};
-pub use host::{Host, HostRun, Process, Status, Usage};
-pub use observe::info::Info;
+pub use context::Busy;
+pub use engine::Engine;
+pub use error::StartError;
+pub use host::Host;
+pub use host::HostRun;
+pub use info::Info;
 pub use observe::timings::Timing;
 pub use redkite_config as config;
-pub use search::{Errand, LongAnswer, LongQuery};
+pub use reference::command_names;
+pub use reference::command_reference;
+pub use review::config_problems;
+pub use search::LongAnswer;
+pub use search::LongQuery;
 pub use state::Core;
+pub use state::process::Process;
+pub use state::process::Usage;
+pub use state::search::Errand;
+pub use state::status::Status;
 
 /// The version of Redis that clients are told, since some of them choose features by it.
 pub const REDIS_VERSION: &str = "8.8.0";
-
-/// The handler of a command that needs more than the data.
-type Run = fn(&mut Context<'_>, Args<'_>, &mut Reply) -> Outcome;
-type Command = redkite_commands::Command<Run>;
-
-const FAMILIES: &[Family<Run>] = &[
-    Family { group: "connection", commands: client::connection::COMMANDS },
-    Family { group: "connection", commands: client::admin::COMMANDS },
-    Family { group: "connection", commands: client::pause::COMMANDS },
-    Family { group: "connection", commands: tracking::COMMANDS },
-    Family { group: "string", commands: leases::COMMANDS },
-    Family { group: "transactions", commands: transaction::COMMANDS },
-    Family { group: "transactions", commands: watch::COMMANDS },
-    Family { group: "pubsub", commands: pubsub::COMMANDS },
-    Family { group: "scripting", commands: scripting::COMMANDS },
-    Family { group: "search", commands: search::DEFINITIONS },
-    Family { group: "search", commands: search::QUERIES },
-    Family { group: "search", commands: search::WORDS },
-    Family { group: "search", commands: search::SETTINGS },
-    Family { group: "search", commands: search::SHARDS },
-    Family { group: "server", commands: acl::COMMANDS },
-    Family { group: "server", commands: configure::COMMANDS },
-    Family { group: "server", commands: databases::COMMANDS },
-    Family { group: "server", commands: debug::COMMANDS },
-    Family { group: "server", commands: describe::COMMANDS },
-    Family { group: "server", commands: modules::COMMANDS },
-    Family { group: "server", commands: memory::COMMANDS },
-    Family { group: "server", commands: observe::COMMANDS },
-];

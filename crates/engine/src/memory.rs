@@ -3,33 +3,14 @@
 use redkite_commands::{Access, Args, CommandError, Evicted, Flag, Keys, Outcome, Spec};
 use redkite_protocol::Reply;
 
-use crate::observe::info::human_bytes;
-use crate::{Command, Context, Core};
+use crate::Core;
+use crate::context::{Command, Context};
+use crate::info::{human_bytes, ratio};
 
 pub(crate) const COMMANDS: &[Command] = &[USAGE, STATS, DOCTOR, MALLOC_STATS, PURGE];
 
 /// No key is much smaller than this, so it turns bytes to free into steps of eviction.
 const SMALLEST_KEY: usize = 16;
-
-#[derive(Default)]
-pub(crate) struct Memory {
-    pub peak: usize,
-    pub peak_time: i64,
-    /// Over `maxmemory`, with nothing left to evict, as of the latest attempt.
-    pub is_exhausted: bool,
-    /// `Store::dirty` when an attempt last left nothing to do.
-    pub settled_at: Option<u64>,
-    /// The size of the data after the latest attempt.
-    data_after_eviction: Option<usize>,
-}
-
-impl Memory {
-    pub fn note_peak(&mut self, used: usize, now: i64) {
-        if used > self.peak {
-            (self.peak, self.peak_time) = (used, now);
-        }
-    }
-}
 
 impl Core {
     /// The data, the clients' buffers, and what the program says that it holds.
@@ -152,10 +133,6 @@ fn stats(cx: &mut Context<'_>, _: Args<'_>, out: &mut Reply) -> Outcome {
         out.double(ratio);
     }
     Ok(())
-}
-
-pub(crate) fn ratio(part: usize, whole: usize) -> f64 {
-    part as f64 / whole.max(1) as f64
 }
 
 const DOCTOR: Command = Command {

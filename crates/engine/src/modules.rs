@@ -4,8 +4,9 @@
 use redkite_commands::{Flag, Spec};
 use redkite_protocol::Reply;
 
+use crate::Info;
+use crate::context::Command;
 use crate::table::Table;
-use crate::{Command, Info};
 
 pub(crate) const COMMANDS: &[Command] = &[LIST];
 

@@ -2,67 +2,20 @@
 
 use std::mem;
 
-use redkite_commands::{Acl, Args, CommandError, Flag, Flags, Outcome, Spec};
-use redkite_protocol::{OwnedRequest, Reply, Request};
+use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
+use redkite_protocol::{Reply, Request};
 
 use crate::client::Modes;
-use crate::dispatch::Origin;
+use crate::client::transaction::Transaction;
+use crate::context::{Command, Context, Origin};
 use crate::table::Entry;
-use crate::{ClientId, Command, Context, Core, acl};
+use crate::{ClientId, Core, acl};
 
 pub(crate) const COMMANDS: &[Command] = &[MULTI, EXEC, DISCARD];
 
 /// What each command of a transaction may write even when the others have used up the limit on
 /// one reply, so that a short answer is never lost.
 const SHORT_REPLY: usize = 1024;
-
-/// The commands that a client has queued.
-#[derive(Default)]
-pub(crate) struct Transaction {
-    queue: Vec<(Entry, OwnedRequest)>,
-    /// A command was refused, so EXEC will be.
-    pub is_aborted: bool,
-    /// The flags that any queued command has.
-    any_flags: Flags,
-    /// How many have the loading flag.
-    allowed_loading: usize,
-    /// How many have the stale flag.
-    allowed_stale: usize,
-    pub bytes: usize,
-}
-
-impl Transaction {
-    pub fn len(&self) -> usize {
-        self.queue.len()
-    }
-
-    pub fn push(&mut self, entry: Entry, flags: Flags, request: Request<'_>) {
-        if self.is_aborted {
-            return;
-        }
-        let request = OwnedRequest::from(request);
-        self.bytes += size_of::<(Entry, OwnedRequest)>() + request.heap_bytes();
-        self.any_flags = self.any_flags.union(flags);
-        self.allowed_loading += usize::from(flags.contains(Flag::Loading));
-        self.allowed_stale += usize::from(flags.contains(Flag::Stale));
-        self.queue.push((entry, request));
-    }
-
-    /// The flags by which EXEC is admitted: it is as demanding as any of its commands.
-    pub fn flags(&self) -> Flags {
-        let mut flags = self.any_flags.without(Flag::AllowBusy).without(Flag::NoAuth);
-        for (flag, tally) in
-            [(Flag::Loading, self.allowed_loading), (Flag::Stale, self.allowed_stale)]
-        {
-            flags = if tally == self.len() { flags.with(&[flag]) } else { flags.without(flag) };
-        }
-        flags
-    }
-
-    pub fn requests(&self) -> impl Iterator<Item = (&Spec, Request<'_>)> {
-        self.queue.iter().map(|(entry, request)| (entry.spec, request.as_request()))
-    }
-}
 
 impl Core {
     /// Forgets a client's queued commands and watched keys.
@@ -78,7 +31,7 @@ pub(crate) const fn of_transactions(spec: Spec) -> Spec {
     spec.flags(&[Flag::NoScript, Flag::Loading, Flag::Stale]).acl(&[Acl::Transaction])
 }
 
-const MULTI: Command = Command {
+pub(crate) const MULTI: Command = Command {
     spec: of_transactions(Spec::new("multi", 1, "", "Starts queueing commands for EXEC."))
         .flags(&[Flag::Fast, Flag::AllowBusy]),
     run: |cx, _, out| {
@@ -105,7 +58,7 @@ const DISCARD: Command = Command {
     },
 };
 
-const EXEC: Command = Command {
+pub(crate) const EXEC: Command = Command {
     spec: of_transactions(Spec::new(
         "exec",
         1,

@@ -5,47 +5,12 @@ use std::time::Duration;
 
 use redkite_commands::Expiring;
 
-use crate::own_deadlines::OwnDeadlines;
-use crate::{Context, Core};
+use crate::Core;
+use crate::context::Context;
 
 /// The steps of expiry in one tick, of about a microsecond each. One more is allowed for each
 /// write since the last tick, so that expiry keeps up with any rate of writes.
 const EXPIRY_STEPS: usize = 500;
-const HTTP_WARNING_INTERVAL_MS: i64 = 60_000;
-
-pub(crate) struct Upkeep {
-    pub started: i64,
-    /// Off only by DEBUG SET-ACTIVE-EXPIRE.
-    pub expires_actively: bool,
-    pub own_deadlines: OwnDeadlines,
-    last_round: i64,
-    dirty_at_last_tick: u64,
-    /// Where the review of clients goes on.
-    next_slot: usize,
-    next_http_warning: i64,
-}
-
-impl Upkeep {
-    pub fn new(now: i64) -> Self {
-        Self {
-            started: now,
-            expires_actively: true,
-            own_deadlines: OwnDeadlines::default(),
-            last_round: now,
-            dirty_at_last_tick: 0,
-            next_slot: 0,
-            next_http_warning: now,
-        }
-    }
-
-    pub fn may_warn_of_http(&mut self, now: i64) -> bool {
-        let may_warn = now >= self.next_http_warning;
-        if may_warn {
-            self.next_http_warning = now + HTTP_WARNING_INTERVAL_MS;
-        }
-        may_warn
-    }
-}
 
 impl Context<'_> {
     pub(crate) fn tick(&mut self) -> Duration {

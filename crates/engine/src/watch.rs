@@ -1,6 +1,5 @@
 //! WATCH: a transaction that runs only if certain keys have not changed.
 
-use std::collections::BTreeMap;
 use std::mem;
 
 use redkite_commands::{Access, Args, CommandError, Flag, Keys, Outcome, Spec};
@@ -8,27 +7,12 @@ use redkite_keyspace::Database;
 use redkite_protocol::Reply;
 
 use crate::client::Modes;
+use crate::context::{Command, Context};
 use crate::registry::{NAME_OVERHEAD, Name};
 use crate::transaction::of_transactions;
-use crate::{ClientId, Command, Context, Core};
+use crate::{ClientId, Core};
 
 pub(crate) const COMMANDS: &[Command] = &[WATCH, UNWATCH];
-
-/// The keys that one client watches.
-#[derive(Default)]
-pub(crate) struct Watched {
-    /// Whether each was live when first watched. Removing one that had already expired is no
-    /// change, and one that was live has changed once it expires, removed or not.
-    keys: BTreeMap<(usize, Name), bool>,
-    pub is_touched: bool,
-    pub bytes: usize,
-}
-
-impl Watched {
-    pub fn len(&self) -> usize {
-        self.keys.len()
-    }
-}
 
 fn is_live(database: &Database, key: &[u8], now: i64) -> bool {
     database.get(key).is_some_and(|item| !item.is_expired(now))

@@ -1,8 +1,8 @@
 //! Logging in by a TLS certificate, under `tls-auth-clients-user`.
 
-use super::Reason;
-use super::log::Refusal;
 use crate::config::TlsClientUser;
+use crate::users::denial::Reason;
+use crate::users::log::Refusal;
 use crate::{ClientId, Core};
 
 impl Core {

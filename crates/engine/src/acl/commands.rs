@@ -5,12 +5,15 @@ use rand::rngs::OsRng;
 use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::Reply;
 
-use super::password::hex;
-use super::selector::Selector;
-use super::user::{DEFAULT, User, Vocabulary, check_name};
-use super::{Reason, Users, authenticate, has_file, load_file, settle};
+use super::{authenticate, load_file, settle};
+use crate::context::{Command, Context};
 use crate::table::Unresolved;
-use crate::{Command, Context};
+use crate::users::Users;
+use crate::users::denial::Reason;
+use crate::users::file::has_file;
+use crate::users::password::hex;
+use crate::users::selector::Selector;
+use crate::users::user::{DEFAULT, User, Vocabulary, check_name};
 
 pub(crate) const COMMANDS: &[Command] =
     &[AUTH, CAT, DELUSER, DRYRUN, GENPASS, GETUSER, LIST, LOAD, LOG, SAVE, SETUSER, USERS, WHOAMI];

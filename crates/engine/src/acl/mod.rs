@@ -5,75 +5,28 @@
 
 mod certificate;
 mod commands;
-mod databases;
-mod file;
-mod foreign;
 mod keys;
-mod log;
-mod password;
-mod review;
-mod rules;
-mod selector;
 #[cfg(test)]
 mod tests;
-mod user;
-mod users;
 
 use redkite_commands::{CommandError, Outcome};
 use redkite_protocol::Request;
 
-pub(crate) use self::keys::{KeyRight, KeyRights, key_rights, user_name};
+use crate::client::subscriptions::Scope;
 use crate::client::{Client, Modes};
 use crate::config::{Config, UserLine};
-use crate::pubsub::Scope;
+use crate::context::Origin;
 use crate::table::Entry;
-use crate::{Core, Host, Origin};
+use crate::users::UserId;
+use crate::users::denial::{Denial, Reason};
+use crate::users::file::{self, has_file};
+use crate::users::log::Refusal;
+use crate::users::password::PasswordHash;
+use crate::users::user::{DEFAULT, User};
+use crate::{Core, Host};
 pub(crate) use commands::COMMANDS;
-use log::Refusal;
-use password::PasswordHash;
-pub use review::config_problems;
-use user::{DEFAULT, User};
-pub(crate) use users::{UserId, Users};
-
-/// In the order of the checks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Reason {
-    Auth,
-    Command,
-    Key,
-    Channel,
-    Certificate,
-}
-
-impl Reason {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Auth => "auth",
-            Self::Command => "command",
-            Self::Key => "key",
-            Self::Channel => "channel",
-            Self::Certificate => "tls-cert",
-        }
-    }
-}
-
-/// Why a request is refused, and the argument that is to blame.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Denial {
-    reason: Reason,
-    position: usize,
-}
-
-impl Denial {
-    const COMMAND: Self = Self { reason: Reason::Command, position: 0 };
-
-    fn object<'a>(self, entry: Entry, request: Request<'a>) -> &'a [u8] {
-        match self.reason {
-            Reason::Key | Reason::Channel => request.get(self.position).unwrap_or_default(),
-            _ => entry.spec.name.as_bytes(),
-        }
-    }
-}
+pub(crate) use keys::key_rights;
+pub(crate) use keys::user_name;
 
 fn verdict(core: &Core, entry: Entry, request: Request<'_>) -> Result<(), Denial> {
     let client = &core.clients[core.caller];
@@ -214,10 +167,6 @@ pub(crate) fn config_lines(core: &Core) -> Vec<UserLine> {
     };
     let lines = core.users.iter().map(line);
     lines.filter(|line| line.name != DEFAULT || line.rules != stock).collect()
-}
-
-fn has_file(config: &Config) -> bool {
-    !config.aclfile.as_os_str().is_empty()
 }
 
 /// Replaces all users with those of `aclfile`, if one is set. An error changes nothing.

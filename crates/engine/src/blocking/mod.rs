@@ -4,117 +4,18 @@
 //! holds a ticket, and a changed key serves tickets in order, so the first to come is the first
 //! served. A waiter that finds nothing again keeps its ticket and its deadline.
 
-mod lines;
 mod serve;
 
-use std::collections::{BTreeSet, VecDeque};
 use std::mem;
 
 use redkite_commands::{CommandError, Wait};
-use redkite_protocol::{OwnedRequest, Reply, Request};
+use redkite_protocol::{Reply, Request};
 
-use self::lines::{LineId, Lines};
 use crate::client::Modes;
-use crate::registry::{KeyRegistry, NAME_OVERHEAD, Name};
+use crate::client::waiting::{KeyWait, Waiting};
+use crate::registry::NAME_OVERHEAD;
 use crate::table::Entry;
 use crate::{Client, ClientId, ClientState, Core};
-
-type Ticket = (u64, ClientId);
-
-#[expect(clippy::large_enum_variant, reason = "it is boxed whole, and mostly the large one")]
-pub(crate) enum Waiting {
-    Keys(KeyWait),
-    /// The host will answer.
-    Parked {
-        deadline: Option<i64>,
-    },
-    Postponed,
-}
-
-pub(crate) struct KeyWait {
-    entry: Entry,
-    request: OwnedRequest,
-    wait: Wait,
-    db: usize,
-    ticket: u64,
-    /// The time that the command has run so far.
-    nanos: u64,
-    bytes: usize,
-}
-
-impl KeyWait {
-    fn line(&self) -> Option<LineId> {
-        let key = self.wait.keys.first().filter(|_| self.wait.is_in_line)?;
-        Some(LineId { db: self.db, command: self.entry.id, key: key[..].into() })
-    }
-}
-
-impl Waiting {
-    pub fn bytes(&self) -> usize {
-        if let Self::Keys(waiting) = self { waiting.bytes } else { 0 }
-    }
-
-    /// The first millisecond at which time alone changes something. A wait lasts through its
-    /// deadline's millisecond, so that it is never short.
-    fn alarm(&self) -> Option<i64> {
-        let (deadline, retry_at) = match self {
-            Self::Keys(KeyWait { wait, .. }) => {
-                (wait.deadline, wait.retry_at.filter(|_| !wait.is_in_line))
-            }
-            Self::Parked { deadline } => (*deadline, None),
-            Self::Postponed => (None, None),
-        };
-        deadline.map(|deadline| deadline.saturating_add(1)).into_iter().chain(retry_at).min()
-    }
-}
-
-impl Client {
-    /// Whether it has a command in progress.
-    pub(crate) fn is_blocked(&self) -> bool {
-        matches!(self.waiting.as_deref(), Some(Waiting::Keys(_) | Waiting::Parked { .. }))
-    }
-
-    fn key_wait(&self) -> Option<&KeyWait> {
-        if let Waiting::Keys(waiting) = self.waiting.as_deref()? { Some(waiting) } else { None }
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Blocked {
-    pub count: usize,
-    pub by_key: KeyRegistry<Ticket>,
-    /// Those of `by_key` that want to hear of a deletion too.
-    pub on_delete: KeyRegistry<Ticket>,
-    pub alarms: BTreeSet<(i64, ClientId)>,
-    lines: Lines,
-    postponed: Vec<ClientId>,
-    /// Keys that have changed and have waiters, in the order of their first change.
-    ready: VecDeque<(usize, Name)>,
-    is_ready: BTreeSet<(usize, Name)>,
-    last_ticket: u64,
-    /// The wait of the client whose command is being run again.
-    retried: Option<KeyWait>,
-}
-
-impl Blocked {
-    pub fn key_changed(&mut self, db: usize, key: &[u8]) {
-        if self.by_key.get(db, key).is_some() && self.is_ready.insert((db, key.into())) {
-            self.ready.push_back((db, key.into()));
-        }
-    }
-
-    pub fn database_changed(&mut self, db: usize) {
-        let keys = self.by_key.iter().filter(|&(index, ..)| index == db);
-        for key in keys.map(|(_, key, _)| Name::from(key)).collect::<Vec<_>>() {
-            self.key_changed(db, &key);
-        }
-    }
-
-    pub fn next_alarm(&self) -> Option<i64> {
-        let own = self.alarms.first().map(|&(time, _)| time);
-        own.into_iter().chain(self.lines.next_alarm()).min()
-    }
-}
 
 impl Core {
     /// Leaves the caller of a host's command with no reply, until [`unpark`](Self::unpark), or

@@ -7,11 +7,12 @@ use redkite_commands::Outcome;
 use redkite_keyspace::Kind;
 use redkite_protocol::{Reply, Request};
 
-use super::lines::LineId;
-use super::{KeyWait, Ticket, Waiting};
 use crate::client::Modes;
+use crate::client::waiting::{KeyWait, LineId, Waiting};
+use crate::context::{Context, Origin};
+use crate::state::blocked::Ticket;
 use crate::table::Entry;
-use crate::{ClientId, ClientState, Context, Core, Origin, acl};
+use crate::{ClientId, ClientState, Core, acl};
 
 impl Context<'_> {
     /// Serves the waiters of every key that has changed, and of those that they change in turn.

@@ -7,8 +7,8 @@ use redkite_protocol::Reply;
 
 use super::held::Gate;
 use super::{Class, Client, ClientId, ClientState, Modes, Peer, Role};
-use crate::acl::UserId;
 use crate::config::{OutputLimit, OutputLimits};
+use crate::users::UserId;
 
 /// As in Redis, output limits apply only to what is beyond this, so that no limit, however low,
 /// keeps a client from connecting to raise it.

@@ -1,21 +1,21 @@
-//! A connection's state, and the commands that inspect and change it.
+//! A connection's state.
 
-pub(crate) mod admin;
 mod all;
-pub(crate) mod connection;
 pub(crate) mod held;
-mod lifecycle;
-mod listing;
-pub(crate) mod pause;
+pub(crate) mod subscriptions;
+pub(crate) mod tracking;
+pub(crate) mod transaction;
+pub(crate) mod waiting;
+mod watched;
 
 use redkite_protocol::Reply;
 
-use crate::acl::UserId;
-use crate::blocking::Waiting;
-use crate::pubsub::Subscriptions;
-use crate::tracking;
-use crate::transaction::Transaction;
-use crate::watch::Watched;
+use self::subscriptions::Subscriptions;
+use self::tracking::Options;
+use self::transaction::Transaction;
+use self::waiting::Waiting;
+use self::watched::Watched;
+use crate::users::UserId;
 pub(crate) use all::Clients;
 
 /// Names one client, and never another, even after that one has gone.
@@ -165,13 +165,13 @@ pub struct Client {
     pub(crate) user: UserId,
     pub(crate) is_authenticated: bool,
     pub(crate) name: String,
-    library_name: String,
-    library_version: String,
+    pub(crate) library_name: String,
+    pub(crate) library_version: String,
     pub(crate) waiting: Option<Box<Waiting>>,
     pub(crate) transaction: Transaction,
     pub(crate) watched: Watched,
     pub(crate) subscriptions: Subscriptions,
-    pub(crate) tracking: tracking::Options,
+    pub(crate) tracking: Options,
 }
 
 impl Client {
@@ -201,7 +201,7 @@ impl Client {
             transaction: Transaction::default(),
             watched: Watched::default(),
             subscriptions: Subscriptions::default(),
-            tracking: tracking::Options::default(),
+            tracking: Options::default(),
         }
     }
 

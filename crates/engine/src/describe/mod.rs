@@ -1,7 +1,6 @@
 //! COMMAND and HELP: the declarations, as clients read them.
 
 mod docs;
-pub(crate) mod reference;
 mod syntax;
 
 use redkite_commands::{
@@ -9,8 +8,8 @@ use redkite_commands::{
 };
 use redkite_protocol::Reply;
 
+use crate::context::{Command, Context};
 use crate::table::{Entry, Table, Unresolved};
-use crate::{Command, Context};
 
 const fn about_commands(spec: Spec) -> Spec {
     spec.flags(&[Flag::Loading, Flag::Stale]).acl(&[Acl::Connection])

@@ -10,7 +10,8 @@ use redkite_keyspace::Kind;
 use redkite_protocol::Reply;
 
 use super::NANOS_PER_MILLI;
-use crate::{Command, Context, Core};
+use crate::Core;
+use crate::context::{Command, Context};
 
 pub(crate) const COMMANDS: &[Command] = &[GETLEASE, SETLEASE];
 

@@ -4,7 +4,6 @@
 //! Whatever could make a filler's value stale ends its lease, and wakes the clients that wait.
 
 mod commands;
-pub(crate) mod table;
 
 use redkite_commands::{Access, Flag, Spec};
 use redkite_protocol::Request;

@@ -1,6 +1,5 @@
 //! INFO: its sections, and the fields that measure Redkite itself.
 
-use std::fmt::{Display, Write};
 use std::time::Duration;
 
 use redkite_commands::{Acl, Args, Flag, Outcome, Spec};
@@ -8,36 +7,11 @@ use redkite_protocol::Reply;
 
 use super::inherited;
 use crate::client::Modes;
-use crate::memory::ratio;
-use crate::pubsub::Scope;
-use crate::{Client, Command, Context, Core, REDIS_VERSION, Role};
-
-/// The text of an INFO reply, while it is written.
-#[derive(Debug, Default)]
-pub struct Info(String);
-
-impl Info {
-    /// Adds a line. Line breaks in `value` become spaces.
-    pub fn field(&mut self, name: impl Display, value: impl Display) {
-        _ = write!(self.0, "{name}:{}\r\n", value.to_string().replace(['\r', '\n'], " "));
-    }
-
-    /// Adds a number of bytes, and the same for people as `name_human`.
-    pub fn bytes(&mut self, name: &str, bytes: usize) {
-        self.field(name, bytes);
-        self.field(format_args!("{name}_human"), human_bytes(bytes));
-    }
-}
-
-pub(crate) fn human_bytes(bytes: usize) -> String {
-    match bytes.max(1).ilog2() / 10 {
-        0 => format!("{bytes}B"),
-        power => {
-            let unit = ["K", "M", "G", "T", "P", "E"][power as usize - 1];
-            format!("{:.2}{unit}", bytes as f64 / 1024_f64.powi(power as i32))
-        }
-    }
-}
+use crate::client::subscriptions::Scope;
+use crate::context::{Command, Context};
+use crate::info::ratio;
+use crate::state::stats::CommandStats;
+use crate::{Client, Core, Info, REDIS_VERSION, Role};
 
 enum Shown {
     ByDefault,
@@ -73,7 +47,7 @@ const SECTIONS: &[Section] = &[
     Section { title: "Debug", shown: Shown::ByName, write: debug },
 ];
 
-pub(super) const INFO: Command = Command {
+pub(crate) const INFO: Command = Command {
     spec: Spec::new("info", -1, "[section [section ...]]", "Reports on the server.")
         .flags(&[Flag::Loading, Flag::Stale])
         .acl(&[Acl::Dangerous])
@@ -254,7 +228,7 @@ fn cpu(core: &Core, info: &mut Info) {
 
 fn command_stats(core: &Core, info: &mut Info) {
     for (entry, stats) in core.table.entries().zip(&core.stats.commands) {
-        let super::stats::CommandStats { calls, nanos, rejected, failed, .. } = *stats;
+        let CommandStats { calls, nanos, rejected, failed, .. } = *stats;
         if calls + rejected + failed > 0 {
             let (usec, mean) = (nanos.div_ceil(1000), nanos as f64 / 1000.0 / calls.max(1) as f64);
             info.field(

@@ -3,9 +3,8 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use super::info::Info;
-use crate::Core;
-use crate::memory::ratio;
+use crate::info::ratio;
+use crate::{Core, Info};
 
 /// How many keys of each database are looked at for `expired_stale_perc`.
 const STALE_SAMPLE: usize = 500;

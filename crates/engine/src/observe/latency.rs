@@ -1,31 +1,17 @@
 //! LATENCY: events that took at least `latency-monitor-threshold`, and each command's histogram.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::time::Duration;
 
 use redkite_commands::{Args, CommandError, Outcome, Spec};
 use redkite_protocol::Reply;
 
+use crate::Core;
 use crate::configure::for_operators;
-use crate::{Command, Context, Core};
+use crate::context::{Command, Context};
+use crate::state::latency::Series;
 
 const KEPT_SAMPLES: usize = 160;
-
-#[derive(Default)]
-struct Series {
-    /// The Unix second and its worst milliseconds, oldest first.
-    samples: VecDeque<(i64, i64)>,
-    worst: i64,
-}
-
-#[derive(Default)]
-pub(crate) struct Latency(BTreeMap<&'static str, Series>);
-
-impl Latency {
-    fn series(&self, event: &[u8]) -> Option<&Series> {
-        self.0.get(str::from_utf8(event).ok()?)
-    }
-}
 
 impl Core {
     /// Tells LATENCY and [`event_timings`](Self::event_timings) how long something took. The

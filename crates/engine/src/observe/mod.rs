@@ -1,6 +1,6 @@
 //! Seeing inside: INFO, SLOWLOG, LATENCY, MONITOR and HOTKEYS.
 
-mod histogram;
+mod counting;
 pub(crate) mod hotkeys;
 pub(crate) mod info;
 mod inherited;
@@ -8,15 +8,14 @@ pub(crate) mod latency;
 mod monitor;
 mod redact;
 pub(crate) mod slowlog;
-pub(crate) mod stats;
 pub(crate) mod timings;
 
 use redkite_commands::{Flag, Spec};
 use redkite_protocol::Request;
 
-use crate::dispatch::Origin;
+use crate::context::{Command, Origin};
 use crate::table::Entry;
-use crate::{Command, Core, REDIS_VERSION};
+use crate::{Core, REDIS_VERSION};
 
 pub(crate) const COMMANDS: &[Command] = &[
     TIME,

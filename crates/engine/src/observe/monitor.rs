@@ -6,9 +6,9 @@ use redkite_protocol::{Reply, Request, quote};
 use super::redact::redacted;
 use crate::client::Modes;
 use crate::configure::for_operators;
-use crate::dispatch::Origin;
+use crate::context::{Command, Context, Origin};
 use crate::table::Entry;
-use crate::{Command, Context, Core, Role};
+use crate::{Core, Role};
 
 pub(super) const MONITOR: Command = Command {
     spec: for_operators(Spec::new("monitor", 1, "", "Shows every command as it runs.")),

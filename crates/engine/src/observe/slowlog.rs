@@ -1,36 +1,14 @@
 //! SLOWLOG: the latest commands that took longer than `slowlog-log-slower-than`.
 
-use std::collections::VecDeque;
-
 use redkite_commands::{Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::{OwnedRequest, Reply, Request};
 
 use super::redact::redacted;
+use crate::Core;
 use crate::config::Config;
+use crate::context::{Command, Context};
+use crate::state::slowlog::Slow;
 use crate::table::Entry;
-use crate::{Command, Context, Core};
-
-struct Slow {
-    id: i64,
-    time: i64,
-    micros: i64,
-    arguments: OwnedRequest,
-    addr: String,
-    client_name: String,
-}
-
-#[derive(Default)]
-pub(crate) struct Slowlog {
-    /// Newest first.
-    entries: VecDeque<Slow>,
-    next_id: i64,
-}
-
-impl Slowlog {
-    pub fn trim(&mut self, len: usize) {
-        self.entries.truncate(len);
-    }
-}
 
 impl Core {
     pub(super) fn log_if_slow(&mut self, entry: Entry, request: Request<'_>, micros: i64) {

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use super::histogram::Histogram;
 use crate::Core;
+use crate::state::histogram::Histogram;
 
 /// The bounds, as powers of two of nanoseconds: from a microsecond to eight seconds.
 const BOUNDS: RangeInclusive<u32> = 10..=33;

@@ -3,9 +3,11 @@
 use redkite_commands::{Access, Args, CommandError, Flag, Keys, Outcome, Spec, glob};
 use redkite_protocol::Reply;
 
-use super::{Scope, confirm};
+use super::confirm;
+use crate::ClientId;
+use crate::client::subscriptions::Scope;
+use crate::context::{Command, Context};
 use crate::registry::Registry;
-use crate::{ClientId, Command, Context};
 
 pub(crate) const COMMANDS: &[Command] = &[
     SUBSCRIBE,

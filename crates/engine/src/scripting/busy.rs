@@ -1,58 +1,10 @@
 //! A script that has passed `busy-reply-threshold`, and the commands that others may use on it.
 
-use std::ops::ControlFlow;
-
 use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
-use redkite_protocol::{OwnedRequest, Reply, Request};
+use redkite_protocol::Reply;
 
-use crate::{Command, Context};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Kind {
-    Script,
-    Function,
-}
-
-/// While the engine has one of these, other clients get BUSY.
-pub(crate) struct Running {
-    kind: Kind,
-    /// The FCALL, for FUNCTION STATS.
-    request: OwnedRequest,
-    pub(super) elapsed_ms: u64,
-    pub(super) has_written: bool,
-    is_killed: bool,
-}
-
-impl Running {
-    pub(super) fn new(kind: Kind, request: Request<'_>, elapsed_ms: u64) -> Self {
-        let (command, request) = match kind {
-            Kind::Script => ("SCRIPT", OwnedRequest::default()),
-            Kind::Function => ("FUNCTION", request.into()),
-        };
-        tracing::warn!(
-            "A script is still running after {elapsed_ms} ms. {command} KILL may stop it."
-        );
-        Self { kind, request, elapsed_ms, has_written: false, is_killed: false }
-    }
-
-    pub fn busy_error(&self) -> CommandError {
-        CommandError::new(match self.kind {
-            Kind::Script => {
-                "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN NOSAVE."
-            }
-            Kind::Function => {
-                "BUSY Redis is busy running a script. You can only call FUNCTION KILL or SHUTDOWN NOSAVE."
-            }
-        })
-    }
-
-    pub(super) fn verdict(&self) -> ControlFlow<&'static str> {
-        match self.is_killed {
-            true => ControlFlow::Break("Script killed by user with SCRIPT KILL..."),
-            false => ControlFlow::Continue(()),
-        }
-    }
-}
+use crate::context::{Command, Context};
+use crate::state::scripting::Kind;
 
 const fn while_busy(name: &'static str, summary: &'static str) -> Spec {
     Spec::new(name, 2, "", summary).flags(&[Flag::NoScript, Flag::AllowBusy]).acl(&[Acl::Scripting])
@@ -96,7 +48,7 @@ pub(super) const FUNCTION_STATS: Command = Command {
     run: stats,
 };
 
-fn stats(cx: &mut Context<'_>, _: Args<'_>, out: &mut Reply) -> Outcome {
+pub(crate) fn stats(cx: &mut Context<'_>, _: Args<'_>, out: &mut Reply) -> Outcome {
     out.map(2);
     out.bulk(b"running_script");
     match &cx.core.running_script {

@@ -4,10 +4,10 @@ use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::Reply;
 use redkite_scripting::Retention;
 
-use super::busy::Kind;
 use super::refusal;
 use super::run::{Invocation, runner};
-use crate::{Command, Context};
+use crate::context::{Command, Context};
+use crate::state::scripting::Kind;
 
 const BY_SOURCE: &str = "script numkeys [key [key ...]] [arg [arg ...]]";
 const BY_DIGEST: &str = "sha1 numkeys [key [key ...]] [arg [arg ...]]";

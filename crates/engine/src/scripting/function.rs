@@ -6,10 +6,10 @@ use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec, glob};
 use redkite_protocol::{Reply, Request};
 use redkite_scripting::{Collision, Host, Library, LogLevel};
 
-use super::busy::Kind;
 use super::run::{Invocation, runner, write_log};
 use super::{ON_ALL_SHARDS, refusal};
-use crate::{Command, Context};
+use crate::context::{Command, Context};
+use crate::state::scripting::Kind;
 
 const CALL: &str = "function numkeys [key [key ...]] [arg [arg ...]]";
 

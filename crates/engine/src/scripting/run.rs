@@ -6,10 +6,11 @@ use redkite_commands::{Access, Acl, Args, CommandError, Flag, Keys, Outcome, Spe
 use redkite_protocol::{OwnedRequest, Reply, Request};
 use redkite_scripting::{Host, Input, LogLevel, Runnable, ScriptError, ScriptFlag, ScriptFlags};
 
-use super::busy::{Kind, Running};
 use crate::client::Modes;
+use crate::context::{Context, Origin};
+use crate::state::scripting::{Kind, Running};
 use crate::table::{Entry, Unresolved};
-use crate::{Context, Core, Origin, acl};
+use crate::{Core, acl};
 
 /// The declaration of EVAL or one of its kin.
 pub(super) const fn runner(spec: Spec, read_only: bool) -> Spec {

@@ -5,8 +5,10 @@ use redkite_protocol::{OwnedRequest, Reply};
 use redkite_search::Catalog;
 
 use super::{grows, reads, refused, writes};
-use crate::acl::{KeyRight, key_rights};
-use crate::{Command, Context, Core};
+use crate::Core;
+use crate::acl::key_rights;
+use crate::context::{Command, Context};
+use crate::users::rights::KeyRight;
 
 pub(super) const COMMANDS: &[Command] = &[
     CREATE,

@@ -4,36 +4,15 @@ use std::time::Duration;
 
 use redkite_commands::CommandError;
 use redkite_keyspace::DatabaseView;
-use redkite_protocol::{OwnedRequest, Reply, Request, Version};
+use redkite_protocol::{Reply, Request};
 use redkite_search::{Cursor, Error, FrozenReading, Surroundings};
 
 use super::documents::Stored;
-use super::query::Terms;
 use super::refused;
+use crate::Core;
 use crate::acl::user_name;
-use crate::{ClientId, Context, Core};
-
-pub(super) struct Parked {
-    pub client: ClientId,
-    user: Vec<u8>,
-    pub terms: Terms,
-    /// From the index's name on.
-    pub request: OwnedRequest,
-    version: Version,
-    max_reply_size: usize,
-}
-
-impl Parked {
-    fn name(&self) -> &[u8] {
-        self.request.as_request().get(0).unwrap_or_default()
-    }
-
-    pub fn blank_reply(&self) -> Reply {
-        let mut reply = Reply::new(self.version);
-        reply.set_limit(self.max_reply_size);
-        reply
-    }
-}
+use crate::context::Context;
+use crate::state::search::{Parked, Terms};
 
 /// A query with a frozen copy of all that it reads, to be [run](Self::run) on any thread.
 pub struct LongQuery {

@@ -8,81 +8,35 @@ mod define;
 mod documents;
 mod long;
 mod query;
-mod settings;
-mod shards;
+pub(crate) mod settings;
+pub(crate) mod shards;
 mod words;
 
-use std::collections::VecDeque;
 use std::mem;
 
 use redkite_commands::{Acl, CommandError, Expiring, Flag, Spec};
 use redkite_search::{Catalog, Documents, Error, FrozenCatalog};
 
 use self::documents::Stored;
-use self::long::Parked;
 pub use self::long::{LongAnswer, LongQuery};
-pub use self::shards::Errand;
-use crate::{ClientId, Command, Context, Core, Info};
+use crate::context::{Command, Context};
+use crate::state::search::Search;
+use crate::{Core, Info};
 
 pub(crate) const DEFINITIONS: &[Command] = define::COMMANDS;
+
 pub(crate) const QUERIES: &[Command] = query::COMMANDS;
+
 pub(crate) const SETTINGS: &[Command] = settings::COMMANDS;
+
 pub(crate) const WORDS: &[Command] = words::COMMANDS;
+
 pub(crate) const SHARDS: &[Command] = shards::COMMANDS;
 
 /// How long one slice of filling holds the thread.
 const FILL_SLICE_NANOS: u64 = 500_000;
+
 const ROUND_MS: i64 = 100;
-
-pub(crate) struct Search {
-    pub catalog: Catalog,
-    /// Queries that wait for an index to fill or for a thread, oldest first.
-    queue: VecDeque<Parked>,
-    /// The clients whose queries are on other threads, each with its query's ticket.
-    away: Vec<(ClientId, u64)>,
-    has_threads: bool,
-    /// Commands that wait to be sent to every shard.
-    errands: VecDeque<Errand>,
-    has_shards: bool,
-    long_queries: u64,
-    next_round: i64,
-    garbage: Vec<Box<dyn Send>>,
-}
-
-impl Search {
-    pub fn new(seed: u64) -> Self {
-        Self {
-            catalog: Catalog::new(seed),
-            queue: VecDeque::new(),
-            away: Vec::new(),
-            has_threads: false,
-            errands: VecDeque::new(),
-            has_shards: false,
-            long_queries: 0,
-            next_round: 0,
-            garbage: Vec::new(),
-        }
-    }
-
-    /// A client no longer waits, so no answer may be sent to it.
-    pub fn forget(&mut self, client: ClientId) {
-        self.queue.retain(|parked| parked.client != client);
-        self.away.retain(|&(waiter, _)| waiter != client);
-    }
-
-    /// Notes that a client's command is leaving this thread, and returns its ticket.
-    fn ticket_for(&mut self, client: ClientId) -> u64 {
-        self.long_queries += 1;
-        self.away.push((client, self.long_queries));
-        self.long_queries
-    }
-
-    fn discard(&mut self, garbage: impl Send + 'static) {
-        if self.has_threads {
-            self.garbage.push(Box::new(garbage));
-        }
-    }
-}
 
 const fn reads(spec: Spec) -> Spec {
     spec.flags(&[Flag::ReadOnly]).acl(&[Acl::Search])

@@ -3,14 +3,17 @@
 use std::time::Duration;
 
 use redkite_commands::{Args, CommandError, Expiring, Outcome, Spec};
-use redkite_protocol::{Reply, Request, Version};
-use redkite_search::{Cursor, Error, Question, Reading, Settings, Surroundings};
+use redkite_protocol::{Reply, Request};
+use redkite_search::{Cursor, Error, Question, Surroundings};
 
 use super::documents::Stored;
 use super::settings::settings;
 use super::{reads, refused};
-use crate::acl::{KeyRight, KeyRights, key_rights, user_name};
-use crate::{Command, Context, Core};
+use crate::Core;
+use crate::acl::{key_rights, user_name};
+use crate::context::{Command, Context};
+use crate::state::search::Terms;
+use crate::users::rights::KeyRight;
 
 pub(super) const COMMANDS: &[Command] = &[
     SEARCH,
@@ -141,36 +144,6 @@ const CURSOR_DEL: Command = Command {
         cx.core.search.catalog.close_cursor(id, &user).map(|()| out.ok()).map_err(refused)
     },
 };
-
-/// What a query takes from the server and from its user, besides the data.
-pub(super) struct Terms {
-    pub question: Question,
-    pub settings: Settings,
-    pub rights: Option<KeyRights>,
-    /// The protocol of the client, if the answer is this shard's part for another node.
-    pub part: Option<Version>,
-}
-
-impl Terms {
-    /// `request` starts at the index's name.
-    pub fn answer(
-        &self,
-        reading: Reading<'_>,
-        request: Request<'_>,
-        around: Surroundings<'_>,
-        out: &mut Reply,
-    ) -> Result<Option<Cursor>, Error> {
-        let may_read = |key: &[u8]| self.rights.as_ref().is_none_or(|rights| rights.covers(key));
-        let mut around = around;
-        around.settings = self.settings;
-        around.may_read = self.rights.is_some().then_some(&may_read);
-        let Some(version) = self.part else {
-            return reading.answer(self.question, request.skip(1), &around, out);
-        };
-        out.bulk(&reading.answer_part(self.question, request.skip(1), version, &around)?);
-        Ok(None)
-    }
-}
 
 fn ask(cx: &mut Context<'_>, question: Question, args: Args<'_>, out: &mut Reply) -> Outcome {
     let core = &mut *cx.core;

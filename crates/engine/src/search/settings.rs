@@ -5,7 +5,8 @@ use redkite_protocol::{OwnedRequest, Reply, glob};
 use redkite_search::Settings;
 
 use crate::config::Config;
-use crate::{Command, Context, configure};
+use crate::configure;
+use crate::context::{Command, Context};
 
 pub(super) const COMMANDS: &[Command] = &[GET, SET];
 
@@ -23,7 +24,7 @@ const NAMES: &[(&str, &str, Read)] = &[
     ("DEFAULT_DIALECT", "search-default-dialect", |it| it.dialect.into()),
 ];
 
-pub(super) fn settings(config: &Config) -> Settings {
+pub(crate) fn settings(config: &Config) -> Settings {
     let mut settings = Settings::default();
     settings.dialect = config.search_default_dialect;
     settings.timeout = config.search_timeout;

@@ -12,12 +12,15 @@ use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::{Frame, OwnedRequest, Reply, Request, Version};
 use redkite_search::{Content, Documents, Error, FrozenReading, Question, Surroundings};
 
-use super::long::{LongAnswer, Parked};
-use super::query::{Terms, start};
+use super::long::LongAnswer;
+use super::query::start;
 use super::settings::settings;
 use super::{define, refused, words};
-use crate::acl::{KeyRight, KeyRights, key_rights};
-use crate::{Command, Context, Core};
+use crate::acl::key_rights;
+use crate::context::{Command, Context};
+use crate::state::search::{Parked, Terms};
+use crate::users::rights::{KeyRight, KeyRights};
+use crate::{Core, Errand};
 
 pub(super) const COMMANDS: &[Command] = &[PART, HERE];
 
@@ -40,7 +43,7 @@ const PART: Command = Command {
     run: part,
 };
 
-fn part(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
+pub(crate) fn part(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     // The caller says which keys the query may read, so it must be able to read them all.
     if key_rights(cx.core, args.request(), KeyRight::Read).is_some() {
         return Err(define::NO_RIGHT);
@@ -81,17 +84,6 @@ fn here(cx: &mut Context<'_>, args: Args<'_>, out: &mut Reply) -> Outcome {
     let outcome = (command.run)(cx, Args::new(request, 1), out);
     cx.core.search.has_shards = has_shards;
     outcome
-}
-
-/// A command that must reach every shard. Send them its [`request`](Self::request) on any thread,
-/// and [`finish`](Self::finish) it with their replies.
-pub struct Errand {
-    parked: Parked,
-    ticket: u64,
-    request: OwnedRequest,
-    /// The index's definition, for a query.
-    definition: Option<FrozenReading>,
-    now: i64,
 }
 
 struct NoDocuments;

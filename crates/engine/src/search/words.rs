@@ -4,7 +4,7 @@ use redkite_commands::Spec;
 
 use super::define::change;
 use super::{grows, reads, refused, writes};
-use crate::Command;
+use crate::context::Command;
 
 pub(super) const COMMANDS: &[Command] = &[SYNUPDATE, SYNDUMP, DICTADD, DICTDEL, DICTDUMP];
 

@@ -8,16 +8,19 @@ use std::collections::BTreeMap;
 use redkite_commands::{Begin, CommandError, Family, Find, Spec};
 use redkite_protocol::Request;
 
-use crate::config::RenamedCommand;
-use crate::{Host, Run, StartError};
-use containers::CONTAINERS;
-use names::Names;
+use self::containers::CONTAINERS;
+use self::names::Names;
+use crate::StartError;
 
 /// Who runs a command.
 #[derive(Clone, Copy)]
 pub(crate) enum Handler {
     Data(redkite_commands::Run),
-    Engine(Run),
+    /// A position among the engine's own families.
+    Engine {
+        family: u32,
+        member: u32,
+    },
     /// A position in [`Host::commands`](crate::Host::commands).
     Host {
         family: u32,
@@ -205,15 +208,6 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// The commands of every layer, with those that `H` adds.
-    pub fn for_host<H: Host>(renames: &[RenamedCommand]) -> Result<Self, StartError> {
-        let mut table = Builder::default();
-        table.add(redkite_commands::FAMILIES, |_, _, run| Handler::Data(run))?;
-        table.add(crate::FAMILIES, |_, _, run| Handler::Engine(run))?;
-        table.add(H::commands(), |family, member, _| Handler::Host { family, member })?;
-        table.finish(renames.iter().map(|it| (&*it.from, &*it.to)))
-    }
-
     /// The command that a client's request names, with its arity checked.
     #[inline(always)]
     pub fn resolve(&self, request: Request<'_>) -> Result<Entry, Unresolved> {

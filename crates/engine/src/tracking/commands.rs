@@ -6,11 +6,12 @@ use std::ops::Bound::{Included, Unbounded};
 use redkite_commands::{Args, CommandError, Outcome, Spec};
 use redkite_protocol::Reply;
 
-use super::{Options, Style};
 use crate::client::Modes;
-use crate::client::connection::{ON_OFF, about_clients};
+use crate::client::tracking::{Options, Style};
+use crate::connections::connection::{ON_OFF, about_clients};
+use crate::context::{Command, Context};
 use crate::registry::{NAME_OVERHEAD, Name};
-use crate::{ClientId, Command, Context, Core};
+use crate::{ClientId, Core};
 
 pub(crate) const COMMANDS: &[Command] = &[TRACKING, CACHING, GETREDIR, TRACKINGINFO];
 

@@ -6,70 +6,20 @@
 
 mod commands;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 
 use redkite_commands::{Access, Acl, Flag, Spec};
 use redkite_protocol::{Reply, Request};
 
 use crate::client::Modes;
-use crate::registry::{Name, Registry};
+use crate::client::tracking::Style;
+use crate::registry::Registry;
+use crate::state::tracking::Tracking;
 use crate::{Client, ClientId, Core};
 pub(crate) use commands::COMMANDS;
 
 /// The most keys that one call of [`Core::trim_tracking`] forgets.
 const TRIM_SLICE: usize = 1000;
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Style {
-    /// Every key that is read.
-    #[default]
-    Reads,
-    OptIn,
-    OptOut,
-    Broadcast,
-}
-
-/// What one client asked for.
-#[derive(Default)]
-pub(crate) struct Options {
-    style: Style,
-    /// Who gets the messages in its place.
-    redirect: Option<ClientId>,
-    pub is_redirect_broken: bool,
-    skips_own_writes: bool,
-    prefixes: BTreeSet<Name>,
-    pub bytes: usize,
-}
-
-impl Options {
-    pub fn is_broadcast(&self) -> bool {
-        self.style == Style::Broadcast
-    }
-}
-
-impl Client {
-    /// -1 when not tracking, 0 when not redirecting, or else the number of the target.
-    pub(crate) fn tracking_redirect(&self) -> i64 {
-        match self.tracking.redirect {
-            _ if !self.modes.contains(Modes::TRACKING) => -1,
-            target => target.map_or(0, |target| target.number() as i64),
-        }
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Tracking {
-    pub clients: usize,
-    /// Clients that have gone stay here until the key changes, since nothing leads from a client
-    /// to its keys.
-    pub readers: Registry<ClientId>,
-    pub prefixes: Registry<ClientId>,
-    /// For each prefix, the keys changed since the last broadcast, each with its only writer.
-    unannounced: BTreeMap<Name, BTreeMap<Name, Option<ClientId>>>,
-    /// Where [`Core::trim_tracking`] goes on.
-    last_trimmed: Name,
-}
 
 impl Core {
     /// Remembers the keys of a command that the caller, who is tracking, has just run.

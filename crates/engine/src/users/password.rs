@@ -7,7 +7,7 @@ use super::rules::RuleError;
 
 /// A password's SHA-256, in lower-case hexadecimal.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct PasswordHash(pub [u8; 64]);
+pub(crate) struct PasswordHash(pub [u8; 64]);
 
 impl PasswordHash {
     pub fn of(password: &[u8]) -> Self {
@@ -27,6 +27,6 @@ impl PasswordHash {
     }
 }
 
-pub(super) fn hex(bytes: &[u8]) -> String {
+pub(crate) fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }

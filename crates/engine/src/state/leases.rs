@@ -32,12 +32,12 @@ impl Leases {
     }
 
     /// The token of the key's lease, unless that has ended.
-    pub(super) fn token(&self, db: usize, key: &[u8], now: u64) -> Option<u64> {
+    pub fn token(&self, db: usize, key: &[u8], now: u64) -> Option<u64> {
         let lease = self.by_key.get(&db)?.get(key)?;
         (now < lease.ends).then_some(lease.token)
     }
 
-    pub(super) fn insert(&mut self, db: usize, key: &[u8], token: u64, ends: u64) {
+    pub fn insert(&mut self, db: usize, key: &[u8], token: u64, ends: u64) {
         self.remove(db, key);
         self.by_key.entry(db).or_default().insert(key.into(), Lease { token, ends });
         self.by_end.insert((ends, token), (db, key.into()));
@@ -45,7 +45,7 @@ impl Leases {
     }
 
     /// Returns whether the key had a lease.
-    pub(super) fn remove(&mut self, db: usize, key: &[u8]) -> bool {
+    pub fn remove(&mut self, db: usize, key: &[u8]) -> bool {
         let Some(lease) = self.by_key.get_mut(&db).and_then(|keys| keys.remove(key)) else {
             return false;
         };
@@ -54,7 +54,7 @@ impl Leases {
         true
     }
 
-    pub(super) fn remove_database(&mut self, db: usize) {
+    pub fn remove_database(&mut self, db: usize) {
         for (key, lease) in self.by_key.remove(&db).unwrap_or_default() {
             self.by_end.remove(&(lease.ends, lease.token));
             self.bytes -= cost(&key);
@@ -62,7 +62,7 @@ impl Leases {
     }
 
     /// The lease that ends first: when, and its database and key.
-    pub(super) fn first(&self) -> Option<(u64, usize, &Name)> {
+    pub fn first(&self) -> Option<(u64, usize, &Name)> {
         self.by_end.first_key_value().map(|(&(ends, _), (db, key))| (ends, *db, key))
     }
 }

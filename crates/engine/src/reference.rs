@@ -2,7 +2,7 @@
 
 use redkite_commands::{Acl, Family, Spec};
 
-use crate::table::Table;
+use crate::families::{FAMILIES, table_for};
 use crate::{Host, StartError};
 
 const INTRODUCTION: &str = "\
@@ -16,12 +16,12 @@ has `HELP`.
 
 /// The name of every command of an engine whose host is `H`, with `|` before a subcommand.
 pub fn command_names<H: Host>() -> Result<Vec<&'static str>, StartError> {
-    Ok(Table::for_host::<H>(&[])?.entries().map(|entry| entry.spec.name).collect())
+    Ok(table_for::<H>(&[])?.entries().map(|entry| entry.spec.name).collect())
 }
 
 /// Every command of an engine whose host is `H`, as Markdown: its syntax, summary and categories.
 pub fn command_reference<H: Host>() -> String {
-    let all = specs(redkite_commands::FAMILIES).chain(specs(crate::FAMILIES));
+    let all = specs(redkite_commands::FAMILIES).chain(specs(FAMILIES));
     let mut all: Vec<_> = all.chain(specs(H::commands())).collect();
     all.sort_by_key(|&(group, spec)| (group, spec.name.replace('|', " ")));
     let groups = all.chunk_by(|a, b| a.0 == b.0);

@@ -4,8 +4,9 @@ use redkite_commands::{Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::Reply;
 
 use super::connection::{about_clients, switch};
-use super::{Class, Client, Modes};
-use crate::{Command, Context, Core};
+use crate::Core;
+use crate::client::{Class, Client, Modes};
+use crate::context::{Command, Context};
 
 pub(crate) const COMMANDS: &[Command] = &[LIST, KILL, UNBLOCK, NO_EVICT];
 

@@ -1,8 +1,8 @@
 //! A client's line in CLIENT LIST. Some client libraries reject a field that they do not know.
 
-use super::{Client, ClientState, Modes, Role};
 use crate::Core;
-use crate::pubsub::Scope;
+use crate::client::subscriptions::Scope;
+use crate::client::{Client, ClientState, Modes, Role};
 
 impl Core {
     pub(crate) fn describe_client(&self, client: &Client) -> String {

@@ -11,11 +11,11 @@ use crate::table::Table;
 pub(super) type Declared = BTreeMap<Vec<u8>, User>;
 
 /// Reads an ACL file. An error names each bad line, and quotes no password.
-pub(super) fn parse(text: &[u8], config: &Config, table: &Table) -> Result<Declared, String> {
+pub(crate) fn parse(text: &[u8], config: &Config, table: &Table) -> Result<Declared, String> {
     declare(declarations(text, config), config, table)
 }
 
-pub(super) fn declarations(
+pub(crate) fn declarations(
     text: &[u8],
     config: &Config,
 ) -> impl Iterator<Item = Result<UserLine, String>> {
@@ -56,4 +56,8 @@ pub(super) fn declare(
     }
     users.entry(DEFAULT.into()).or_insert_with(|| User::stock_default(config, table));
     Ok(users)
+}
+
+pub(crate) fn has_file(config: &Config) -> bool {
+    !config.aclfile.as_os_str().is_empty()
 }

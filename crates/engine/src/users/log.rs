@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use redkite_protocol::Reply;
 
-use super::Reason;
+use super::denial::Reason;
 
 /// A refusal counts as a repeat of one among this many recent entries,
 const GROUPING_DEPTH: usize = 10;
@@ -14,7 +14,7 @@ const GROUPING_MS: i64 = 60_000;
 const MAX_TEXT: usize = 4096;
 
 #[derive(PartialEq)]
-pub(super) struct Refusal {
+pub(crate) struct Refusal {
     reason: Reason,
     context: &'static str,
     object: Vec<u8>,
@@ -38,7 +38,7 @@ struct LogEntry {
 }
 
 #[derive(Default)]
-pub(super) struct Log {
+pub(crate) struct Log {
     /// Newest first.
     entries: VecDeque<LogEntry>,
     next_id: u64,

@@ -2,18 +2,18 @@
 
 use redkite_protocol::Request;
 
-use super::Denial;
+use super::denial::Denial;
 use super::password::PasswordHash;
 use super::rules::{BadRule, RuleError, join_selectors, words};
 use super::selector::Selector;
 use crate::config::{ChannelDefault, Config};
 use crate::table::{Entry, Table};
 
-pub(super) const DEFAULT: &[u8] = b"default";
+pub(crate) const DEFAULT: &[u8] = b"default";
 
 /// What rules mean on this server.
 #[derive(Clone, Copy)]
-pub(super) struct Vocabulary<'a> {
+pub(crate) struct Vocabulary<'a> {
     table: &'a Table,
     channels: ChannelDefault,
 }
@@ -29,7 +29,7 @@ impl<'a> Vocabulary<'a> {
 }
 
 #[derive(Clone)]
-pub(super) struct User {
+pub(crate) struct User {
     pub name: Vec<u8>,
     pub is_enabled: bool,
     /// `nopass`: any password will do.
@@ -183,7 +183,7 @@ impl User {
     }
 }
 
-pub(super) fn check_name(name: &[u8]) -> Result<(), &'static str> {
+pub(crate) fn check_name(name: &[u8]) -> Result<(), &'static str> {
     match name {
         [] => Err("Usernames can't be empty"),
         _ if super::rules::is_one_word(name) => Ok(()),

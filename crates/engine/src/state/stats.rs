@@ -2,14 +2,8 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::mem;
-use std::time::Duration;
-
-use redkite_commands::{CommandError, Flag};
-use redkite_protocol::Request;
 
 use super::histogram::Histogram;
-use crate::Core;
-use crate::table::Entry;
 
 /// Scripts can invent error codes, so only this many, this long, are told apart.
 const MOST_ERROR_CODES: usize = 128;
@@ -25,7 +19,7 @@ pub(crate) struct CommandStats {
     pub nanos: u64,
     pub rejected: u64,
     pub failed: u64,
-    pub(super) histogram: Option<Box<Histogram>>,
+    pub histogram: Option<Box<Histogram>>,
 }
 
 /// The turns of the program's loop, as far as the engine sees them: each runs from its first
@@ -38,7 +32,7 @@ pub(crate) struct Cycles {
     pub log_nanos: u64,
     pub most_nanos: u64,
     pub most_requests: usize,
-    pub(super) histogram: Box<Histogram>,
+    pub histogram: Box<Histogram>,
     /// The longest turn in the present window, and in the one before.
     recent_nanos: [u64; 2],
     window: i64,
@@ -68,7 +62,7 @@ impl Cycles {
         self.recent_nanos[0].max(self.recent_nanos[1])
     }
 
-    fn move_window(&mut self, now: i64) {
+    pub fn move_window(&mut self, now: i64) {
         if mem::replace(&mut self.window, now / RECENT_WINDOW_MS) != self.window {
             self.recent_nanos = [0, self.recent_nanos[0]];
         }
@@ -84,7 +78,7 @@ pub(crate) struct Spells {
 }
 
 impl Spells {
-    fn note(&mut self, holds: bool, elapsed_ms: u64) {
+    pub fn note(&mut self, holds: bool, elapsed_ms: u64) {
         self.current_ms = if holds { self.current_ms + elapsed_ms } else { 0 };
         self.total_ms += if holds { elapsed_ms } else { 0 };
     }
@@ -108,11 +102,11 @@ pub(crate) struct Stats {
     pub expiry_nanos: u64,
     pub expiry_slices_cut: u64,
     /// The durations of each latency event, and their sum.
-    pub(super) events: BTreeMap<&'static str, (Box<Histogram>, u64)>,
+    pub events: BTreeMap<&'static str, (Box<Histogram>, u64)>,
     pub over_limit: Spells,
     pub compacting: Spells,
     /// The time, and the totals that [`rates`](Self::rates) follow.
-    samples: VecDeque<(i64, [u64; 5])>,
+    pub samples: VecDeque<(i64, [u64; 5])>,
 }
 
 impl Stats {
@@ -138,7 +132,7 @@ impl Stats {
         }
     }
 
-    fn sample_rates(&mut self, now: i64) {
+    pub fn sample_rates(&mut self, now: i64) {
         if self.samples.len() > RATE_SAMPLES {
             self.samples.pop_front();
         }
@@ -158,71 +152,4 @@ impl Stats {
             _ => [0.0; 5],
         }
     }
-}
-
-impl Core {
-    /// Called in each round of upkeep.
-    pub(crate) fn sample_stats(&mut self) {
-        let (now, limit) = (self.time.millis, self.config.maxmemory);
-        let elapsed = self.stats.samples.back().map_or(0, |(then, _)| (now - then).max(0) as u64);
-        self.stats.over_limit.note(limit > 0 && self.used_memory() > limit, elapsed);
-        self.stats.compacting.note(self.compaction.is_running(), elapsed);
-        self.stats.cycles.move_window(now);
-        self.stats.sample_rates(now);
-    }
-
-    #[inline(always)]
-    pub(crate) fn count_call(&mut self, entry: Entry, request: Request<'_>, nanos: u64) {
-        self.count_unblocked_call(entry, nanos);
-        if nanos >= self.slow_nanos {
-            self.note_slow_call(entry, request, nanos);
-        }
-    }
-
-    /// Counts a call that is over, without asking whether it was slow.
-    #[inline(always)]
-    pub(crate) fn count_unblocked_call(&mut self, entry: Entry, nanos: u64) {
-        let stats = &mut self.stats.commands[entry.id];
-        stats.calls += 1;
-        stats.nanos += nanos;
-        if self.config.latency_tracking {
-            stats.histogram.get_or_insert_with(new_histogram).record(nanos);
-        }
-    }
-
-    #[cold]
-    fn note_slow_call(&mut self, entry: Entry, request: Request<'_>, nanos: u64) {
-        let event = if entry.spec.has(Flag::Fast) { "fast-command" } else { "command" };
-        self.record_latency(event, Duration::from_nanos(nanos));
-        self.log_if_slow(entry, request, (nanos / 1000) as i64);
-    }
-
-    /// Counts a command that ran and answered with an error.
-    pub(crate) fn count_failure(&mut self, entry: Entry, error: &[u8]) {
-        self.stats.commands[entry.id].failed += 1;
-        self.stats.count_error(error);
-    }
-
-    /// Counts a request that was not run.
-    pub(crate) fn count_rejection(&mut self, entry: Option<Entry>, error: &CommandError) {
-        if let Some(entry) = entry {
-            self.stats.commands[entry.id].rejected += 1;
-        }
-        self.stats.count_error(error.as_ref());
-    }
-
-    pub(crate) fn reset_stats(&mut self) {
-        self.stats = Stats::new(self.table.len());
-        self.store.stats = Default::default();
-        self.clients.output_limit_disconnections = 0;
-        self.users.reset_stats();
-        self.scripting.reset_stats();
-        self.memory.peak = 0;
-        self.compaction.total = Default::default();
-    }
-}
-
-#[cold]
-fn new_histogram() -> Box<Histogram> {
-    Box::default()
 }

@@ -1,13 +1,24 @@
-//! Every user.
+//! Every user, and the rules that say what each may do. Nothing here knows of clients.
+
+mod databases;
+pub(crate) mod denial;
+pub(crate) mod file;
+mod foreign;
+pub(crate) mod log;
+pub(crate) mod password;
+pub(crate) mod rights;
+mod rules;
+pub(crate) mod selector;
+pub(crate) mod user;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::file::{self, Declared};
-use super::log::Log;
-use super::selector::Selector;
-use super::user::{DEFAULT, User};
-use super::{Reason, has_file};
+use self::denial::Reason;
+use self::file::{Declared, has_file};
+use self::log::Log;
+use self::selector::Selector;
+use self::user::{DEFAULT, User};
 use crate::Info;
 use crate::config::Config;
 use crate::table::Table;

@@ -6,8 +6,10 @@ use redkite_commands::{Access, Acl, Flag, glob};
 use redkite_protocol::Request;
 
 use super::databases::Databases;
+use super::denial::{Denial, Reason};
+use super::foreign;
+use super::rights::KeyRight;
 use super::rules::{RuleError, is_one_word};
-use super::{Denial, KeyRight, Reason, foreign};
 use crate::config::ChannelDefault;
 use crate::table::{Entry, Table};
 
@@ -19,7 +21,7 @@ struct KeyPattern {
 }
 
 #[derive(Clone)]
-pub(super) struct Selector {
+pub(crate) struct Selector {
     /// By command id.
     allowed: Vec<bool>,
     /// Commands that are allowed with just one first argument, which is in lower case.

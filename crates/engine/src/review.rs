@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::file::declarations;
-use super::has_file;
-use super::user::{User, Vocabulary, check_name};
 use crate::Host;
 use crate::config::{Config, UserLine};
-use crate::table::Table;
+use crate::families::table_for;
+use crate::users::file::{declarations, has_file};
+use crate::users::user::{User, Vocabulary, check_name};
 
 /// Everything in `config`, and in the text of its `aclfile`, for which an engine with host `H`
 /// would refuse to start. Each problem names its file and line, and quotes no password.
@@ -15,12 +14,12 @@ pub fn config_problems<H: Host>(config: &Config, acl_file: &[u8]) -> Vec<String>
     let (mut problems, mut renames) = (Vec::new(), Vec::new());
     for rename in &config.renamed_commands {
         renames.push(rename.clone());
-        if let Err(error) = Table::for_host::<H>(&renames) {
+        if let Err(error) = table_for::<H>(&renames) {
             problems.push(format!("{}: rename-command: {error}", rename.origin));
             renames.pop();
         }
     }
-    let table = match Table::for_host::<H>(&renames) {
+    let table = match table_for::<H>(&renames) {
         Ok(table) => table,
         Err(error) => return vec![error.to_string()],
     };

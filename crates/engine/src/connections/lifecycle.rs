@@ -2,8 +2,8 @@
 
 use redkite_protocol::{ParserLimits, ProtocolError, Reply, Version};
 
-use super::{Client, ClientId, ClientState, Modes, Peer, Role};
 use crate::Core;
+use crate::client::{Client, ClientId, ClientState, Modes, Peer, Role};
 
 /// An idle client gives back its output buffer after this many milliseconds.
 const KEEP_BUFFER_MS: i64 = 2000;

@@ -1,7 +1,7 @@
 //! The words of the rule language, and what can be wrong with them.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum RuleError {
+pub(crate) enum RuleError {
     #[error("Syntax error")]
     Syntax,
     #[error("Unknown command or category name in ACL")]
@@ -33,7 +33,7 @@ pub(super) enum RuleError {
 
 /// A rule that could not be applied.
 #[derive(Debug)]
-pub(super) struct BadRule {
+pub(crate) struct BadRule {
     pub rule: Vec<u8>,
     /// Counted from 1.
     pub number: usize,

@@ -3,14 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::registry::Name;
-
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct LineId {
-    pub db: usize,
-    pub command: usize,
-    pub key: Name,
-}
+use crate::client::waiting::LineId;
 
 #[derive(Default)]
 struct Line {
@@ -19,7 +12,7 @@ struct Line {
 }
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(crate) struct Lines {
     lines: BTreeMap<LineId, Line>,
     alarms: BTreeSet<(i64, LineId)>,
 }

@@ -4,25 +4,10 @@ use redkite_commands::{Args, CommandError, Outcome, Spec, TimeoutMs};
 use redkite_protocol::Reply;
 
 use super::admin::over_clients;
-use crate::{Command, Context, Core};
+use crate::Core;
+use crate::context::{Command, Context};
 
 pub(crate) const COMMANDS: &[Command] = &[PAUSE, UNPAUSE];
-
-/// While any pause lasts the data stands still: no key expires and none is evicted.
-#[derive(Default)]
-pub(crate) struct Pause {
-    /// When CLIENT PAUSE ends.
-    pub until: Option<i64>,
-    /// Whether it stops reads too.
-    pub stops_all: bool,
-    is_held_by_host: bool,
-}
-
-impl Pause {
-    pub fn stops_writes(&self) -> bool {
-        self.until.is_some() || self.is_held_by_host
-    }
-}
 
 impl Core {
     /// Starts or ends a pause of writes that is the host's own, as for a failover or a shutdown.
@@ -39,7 +24,7 @@ impl Core {
     }
 }
 
-const PAUSE: Command = Command {
+pub(crate) const PAUSE: Command = Command {
     spec: over_clients(Spec::new(
         "client|pause",
         -3,
@@ -49,7 +34,7 @@ const PAUSE: Command = Command {
     run: pause,
 };
 
-fn pause(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
+pub(crate) fn pause(cx: &mut Context<'_>, mut args: Args<'_>, out: &mut Reply) -> Outcome {
     if args.len() > 2 {
         return Err(CommandError::subcommand_syntax("client", &args.request()[1]));
     }

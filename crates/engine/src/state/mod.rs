@@ -1,31 +1,53 @@
 //! The state that commands reach, and what is derived from it to keep the common path short.
 
+pub(crate) mod blocked;
+pub(crate) mod compaction;
+pub(crate) mod compression;
+pub(crate) mod histogram;
+pub(crate) mod hotkeys;
+pub(crate) mod latency;
+mod leases;
+mod lines;
+mod memory;
+mod pause;
+pub(crate) mod process;
+mod pubsub;
+pub(crate) mod scripting;
+pub(crate) mod search;
+pub(crate) mod slowlog;
+pub(crate) mod stats;
+pub(crate) mod status;
+pub(crate) mod time;
+pub(crate) mod tracking;
+mod upkeep;
+
 use rand::{Rng, SeedableRng, rngs::SmallRng};
 use redkite_commands::{CommandError, Db, Expiring, Journal, Store};
 use redkite_keyspace::Keyspace;
 use redkite_protocol::Request;
 
-use crate::acl::Users;
-use crate::blocking::Blocked;
-use crate::client::pause::Pause;
+use self::blocked::Blocked;
+use self::compaction::Compaction;
+use self::compression::Compression;
+use self::hotkeys::Hotkeys;
+use self::latency::Latency;
+use self::leases::Leases;
+use self::memory::Memory;
+use self::pause::Pause;
+use self::pubsub::PubSub;
+use self::scripting::{Running, Scripting};
+use self::search::Search;
+use self::slowlog::Slowlog;
+use self::stats::Stats;
+use self::time::Time;
+use self::tracking::Tracking;
+use self::upkeep::Upkeep;
 use crate::client::{Clients, Modes};
-use crate::clock::Time;
-use crate::compaction::Compaction;
-use crate::compression::Compression;
 use crate::config::Config;
-use crate::leases::table::Leases;
-use crate::memory::Memory;
-use crate::observe::hotkeys::Hotkeys;
-use crate::observe::latency::Latency;
-use crate::observe::slowlog::Slowlog;
-use crate::observe::stats::Stats;
-use crate::pubsub::PubSub;
 use crate::registry::KeyRegistry;
-use crate::search::Search;
 use crate::table::Table;
-use crate::tracking::Tracking;
-use crate::upkeep::Upkeep;
-use crate::{Client, ClientId, Host, Process, Role, StartError, Status, scripting};
+use crate::users::Users;
+use crate::{Client, ClientId, Process, Role, StartError, Status};
 
 /// Everything in an [`Engine`](crate::Engine) but its host.
 pub struct Core {
@@ -40,7 +62,7 @@ pub struct Core {
     pub(crate) time: Time,
     pub(crate) users: Users,
     pub(crate) clients: Clients,
-    pub(crate) scripting: scripting::Scripting,
+    pub(crate) scripting: Scripting,
     pub(crate) search: Search,
 
     /// The client whose command is running.
@@ -49,7 +71,7 @@ pub struct Core {
     pub(crate) running: Vec<ClientId>,
     /// How many transactions and scripts enclose the running command.
     pub(crate) depth: u32,
-    pub(crate) running_script: Option<scripting::Running>,
+    pub(crate) running_script: Option<Running>,
     /// Whether a script has overrun, and others are being answered from inside it.
     pub(crate) is_busy: bool,
     /// [`Store::dirty`] when the caller's last write was noted.
@@ -90,19 +112,17 @@ impl Core {
     pub(crate) fn new(
         config: Config,
         table: Table,
-        host: &dyn Host,
+        time: Time,
         seed: u64,
     ) -> Result<Self, StartError> {
         let mut seeds = SmallRng::seed_from_u64(seed);
-        let mut time = Time::default();
-        time.sync(host);
         let mut core = Self {
             store: Store::new(Keyspace::new(config.databases, seeds.random()), seeds.random()),
             process: Process::new(run_id(seeds.random())),
             status: Status::default(),
             users: Users::new(&config, &table).map_err(StartError::Users)?,
             clients: Clients::default(),
-            scripting: scripting::Scripting::new(&config, seeds.random()),
+            scripting: Scripting::new(&config, seeds.random()),
             search: Search::new(seeds.random()),
             caller: ClientId::default(),
             running: Vec::new(),

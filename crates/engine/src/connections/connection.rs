@@ -3,9 +3,9 @@
 use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
 use redkite_protocol::{Reply, Version};
 
-use super::{Modes, Role};
-use crate::modules;
-use crate::{Command, Context, REDIS_VERSION, acl};
+use crate::client::{Modes, Role};
+use crate::context::{Command, Context};
+use crate::{REDIS_VERSION, acl, modules};
 
 pub(crate) const COMMANDS: &[Command] =
     &[PING, ECHO, SELECT, HELLO, RESET, QUIT, ID, INFO, GETNAME, SETNAME, SETINFO, REPLY, NO_TOUCH];
