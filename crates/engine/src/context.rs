@@ -8,7 +8,6 @@ use crate::{ClientId, Core};
 
 /// The handler of a command that needs more than the data.
 pub(crate) type Run = fn(&mut Context<'_>, Args<'_>, &mut Reply) -> Outcome;
-
 pub(crate) type Command = redkite_commands::Command<Run>;
 
 /// Who asked for a command.

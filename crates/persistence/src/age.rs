@@ -5,10 +5,9 @@ use std::time::SystemTime;
 
 use redkite_protocol::parse_i64;
 
-use crate::container;
 use crate::fs::{FileSystem, Stat};
 use crate::snapshot::{CREATED_MS, CREATED_SECONDS};
-use crate::{Record, Refusal, Sink};
+use crate::{Record, Refusal, Sink, container};
 
 /// Copying a file changes when it was modified, so that counts last. Times are in Unix milliseconds.
 pub(crate) struct Age {

@@ -7,21 +7,21 @@ use redkite_protocol::Reply;
 
 use super::gate::Gate;
 use super::{Cluster, first_map, settings};
-use crate::{NodeError, NodeHost};
+use crate::NodeError;
 
-pub(super) struct Pending {
+pub(crate) struct Pending {
     /// Unless it has stopped waiting.
-    client: Option<ClientId>,
-    change: Change,
+    pub client: Option<ClientId>,
+    pub change: Change,
     ticket: Ticket,
     epoch_before: u64,
-    was_replica: bool,
+    pub was_replica: bool,
 }
 
-type Verdict = Result<(), Refusal>;
+pub(crate) type Verdict = Result<(), Refusal>;
 
 impl Cluster {
-    pub(super) fn request(&mut self, core: &mut Core, change: Change, out: &mut Reply) -> Outcome {
+    pub fn request(&mut self, core: &mut Core, change: Change, out: &mut Reply) -> Outcome {
         let coordinator = self.coordinator.as_ref().ok_or(CommandError::new(
             "ERR This node has no cluster-etcd, so it stays alone and owns every slot",
         ))?;
@@ -43,7 +43,7 @@ impl Cluster {
         self.reply(&pending, verdict, out)
     }
 
-    fn reply(&self, pending: &Pending, verdict: Verdict, out: &mut Reply) -> Outcome {
+    pub fn reply(&self, pending: &Pending, verdict: Verdict, out: &mut Reply) -> Outcome {
         let epoch = self.map.myself().epoch;
         match (&pending.change, verdict) {
             (Change::BumpEpoch, Ok(())) if epoch == pending.epoch_before => {
@@ -63,7 +63,7 @@ impl Cluster {
         Ok(())
     }
 
-    pub(super) fn take_outcomes(&mut self) -> Vec<(Pending, Verdict)> {
+    pub fn take_outcomes(&mut self) -> Vec<(Pending, Verdict)> {
         let mut outcomes = Vec::new();
         while let Some(verdict) = self.pending.first().and_then(|first| first.ticket.poll()) {
             outcomes.push((self.pending.remove(0), verdict));
@@ -77,7 +77,7 @@ impl Cluster {
         found.inspect(|_| out.error("ERR The change may not have been made: unblocked")).is_some()
     }
 
-    fn start_anew(&mut self, core: &Core) -> Result<(), NodeError> {
+    pub fn start_anew(&mut self, core: &Core) -> Result<(), NodeError> {
         self.coordinator = None;
         (self.failover, self.upkeep) = Default::default();
         // If the file cannot be replaced, the node starts anew under its old id.
@@ -87,34 +87,5 @@ impl Cluster {
         self.coordinator = settings::coordinator(core.config(), me, &self.waker)?;
         tracing::info!("This is now cluster node {me}");
         replaced
-    }
-}
-
-impl NodeHost {
-    pub(super) fn finish_change(
-        &mut self,
-        cluster: &mut Cluster,
-        core: &mut Core,
-        pending: Pending,
-        verdict: Verdict,
-    ) {
-        let mut failure = None;
-        if verdict.is_ok() && matches!(pending.change, Change::Reset | Change::Retire) {
-            if pending.was_replica {
-                self.follow(core, None);
-                let empty = core.store.keyspace.empty_like();
-                core.replace_keyspace(empty);
-                core.store.add_dirty(1);
-                self.storage.restart_log(core.config().appendonly);
-            }
-            if pending.change == Change::Retire {
-                failure = cluster.start_anew(core).err();
-            }
-        }
-        let Some(client) = pending.client else { return };
-        core.unpark(client, |out| match failure {
-            Some(error) => out.error(CommandError::formatted(format_args!("ERR {error}"))),
-            None => cluster.reply(&pending, verdict, out).unwrap_or_else(|error| out.error(error)),
-        });
     }
 }

@@ -3,7 +3,7 @@
 use redkite_cluster::{Coordinator, Lease, Moment, SlotMap};
 use redkite_engine::config::Config;
 
-pub(super) struct Gate {
+pub(crate) struct Gate {
     /// Whether reads may go on although the gate is down.
     pub serves_reads: bool,
     is_lone: bool,

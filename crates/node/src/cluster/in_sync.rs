@@ -1,64 +1,20 @@
-//! `min-replicas-to-ack` in a cluster: the [`Roster`] says whose acknowledgements the gate counts.
+//! What a primary keeps to maintain its in-sync set.
 
-use std::time::Duration;
+use redkite_cluster::{Moment, Roster};
 
-use redkite_cluster::{Moment, Report, Roster};
-use redkite_engine::Core;
-
-use super::Cluster;
 use super::failover::Proposal;
-use crate::NodeHost;
-use crate::gate::Voters;
-
-/// The shortest lease.
-const LEAST_TIMEOUT_MS: u64 = 2000;
 
 #[derive(Default)]
-pub(super) struct Upkeep {
+pub(crate) struct Upkeep {
     /// How many replicas the gate is counting, if it waits for any.
     pub connected_members: Option<usize>,
-    roster: Roster,
-    proposal: Proposal,
+    pub roster: Roster,
+    pub proposal: Proposal,
 }
 
 impl Upkeep {
     /// Call it before taking a view.
     pub fn take_outcome(&mut self, now: Moment) {
         self.proposal.take_outcome(now).inspect(|outcome| self.roster.settle(outcome));
-    }
-}
-
-impl NodeHost {
-    pub(super) fn keep_in_sync_set(&mut self, cluster: &mut Cluster, core: &Core, now: Moment) {
-        let Cluster { coordinator: Some(coordinator), upkeep, map, gate, .. } = cluster else {
-            return;
-        };
-        let (config, myself) = (core.config(), map.myself());
-        let mut report = Report::default();
-        if myself.source.is_none() && config.min_replicas_to_ack > 0 {
-            report.acks = config.min_replicas_to_ack;
-            // Over before a lease that ends on time, so it delays only the takeovers that come early.
-            report.patience =
-                Duration::from_millis(config.cluster_node_timeout.max(LEAST_TIMEOUT_MS) / 2);
-            report.offset = self.replication.offset();
-            report.is_active =
-                gate.has_served() && self.load.is_none() && !myself.is_handing_over();
-            let replicas = self.replication.members();
-            report.replicas = replicas.map(|(process, _, applied)| (process, applied)).collect();
-        }
-        let orders = upkeep.roster.review(map.topology(), map.me(), &report, now);
-        if orders.probes {
-            self.replication.ask_for_acknowledgement();
-            (cluster.waker)();
-        }
-        let voting = self.replication.members().filter(|(it, ..)| orders.voters.contains(it));
-        let voters = (orders.needed > 0).then(|| Voters {
-            needed: orders.needed,
-            clients: voting.map(|(_, client, _)| client).collect(),
-        });
-        upkeep.connected_members = voters.as_ref().map(|voters| voters.clients.len());
-        self.gate.set_voters(voters);
-        gate.follow_replicas(orders.serves_until, now);
-        upkeep.proposal.make(coordinator, orders.change.filter(|_| gate.has_lease()), now);
     }
 }

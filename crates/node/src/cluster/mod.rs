@@ -3,17 +3,15 @@
 //! The [`Coordinator`]'s threads talk to etcd. Each tick adopts their latest view, and requests are
 //! routed by that alone, so none waits for etcd.
 
-mod admin;
-mod changes;
+pub(crate) mod changes;
 mod failover;
 mod gate;
 mod identity;
 mod in_sync;
-mod inspect;
 mod relay;
 mod route;
-mod search;
-mod settings;
+pub(crate) mod search;
+pub(crate) mod settings;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,58 +20,53 @@ use std::{mem, thread};
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use redkite_cluster::{
-    Coordinator, Moment, NodeId, Process, SLOTS, SlotMap, SlotSet, Topology, key_slot,
-};
+use redkite_cluster::{Coordinator, Moment, NodeId, SLOTS, SlotMap, SlotSet, Topology, key_slot};
 use redkite_commands::CommandError;
-use redkite_engine::Core;
 use redkite_engine::config::{Config, Primary};
+use redkite_engine::{Core, Info};
 use tracing::{info, warn};
 
+use self::changes::Pending;
+use self::failover::Failover;
+use self::gate::Gate;
+use self::identity::Identity;
+use self::in_sync::Upkeep;
+use self::relay::Relay;
+use crate::NodeError;
 use crate::worker::Waker;
-use crate::{NodeError, NodeHost};
-pub(crate) use admin::COMMANDS as ADMIN_COMMANDS;
-use changes::Pending;
-use failover::Failover;
-use gate::Gate;
-use identity::Identity;
-use in_sync::Upkeep;
-pub(crate) use inspect::COMMANDS as INSPECT_COMMANDS;
-pub(crate) use relay::COMMANDS as RELAY_COMMANDS;
-use relay::Relay;
-pub(crate) use route::COMMANDS as ROUTE_COMMANDS;
-pub(crate) use search::{COMMANDS as SEARCH_COMMANDS, Round, Runner};
+pub(crate) use search::{Round, Runner};
 
-const DISABLED: CommandError = CommandError::new("ERR This instance has cluster support disabled");
+pub(crate) const DISABLED: CommandError =
+    CommandError::new("ERR This instance has cluster support disabled");
 const FIRST_LEASE_WAIT: Duration = Duration::from_secs(2);
 /// How long FORGET goes on accepting a node that has left. Tools send it to every node in turn.
 const FAREWELL: Duration = Duration::from_secs(60);
 /// How often a failover that is under way is looked at.
 const FAILOVER_POLL: Duration = Duration::from_millis(10);
 /// A replica acknowledges every second, so one that has for this long is still following.
-const IN_TOUCH_SECONDS: u64 = 1;
+pub(crate) const IN_TOUCH_SECONDS: u64 = 1;
 
 pub(crate) struct Cluster {
-    map: SlotMap,
-    gate: Gate,
+    pub map: SlotMap,
+    pub gate: Gate,
     /// How many turns have ended with output held.
     rounds_held: u64,
     identity: Identity,
     /// A lone node has none.
-    coordinator: Option<Coordinator>,
+    pub coordinator: Option<Coordinator>,
     /// The map as of the last time that blocked clients and subscribers were brought in line.
     settled: Option<SlotMap>,
     /// Tells this process from the node's earlier ones.
-    run: u64,
-    failover: Failover,
-    upkeep: Upkeep,
-    pending: Vec<Pending>,
+    pub run: u64,
+    pub failover: Failover,
+    pub upkeep: Upkeep,
+    pub pending: Vec<Pending>,
     departed: BTreeMap<NodeId, Moment>,
     /// Whether the gate was up at the last tick. A request can bring it down between two.
-    was_up: bool,
-    holds_writes: bool,
-    relay: Relay,
-    waker: Waker,
+    pub was_up: bool,
+    pub holds_writes: bool,
+    pub relay: Relay,
+    pub waker: Waker,
 }
 
 impl Cluster {
@@ -123,7 +116,7 @@ impl Cluster {
         self.gate.follow_coverage(&self.map, config);
     }
 
-    fn adopt(&mut self, topology: Option<Arc<Topology>>, core: &mut Core) {
+    pub fn adopt(&mut self, topology: Option<Arc<Topology>>, core: &mut Core) {
         let me = self.map.me();
         let is_news = |new: &Arc<Topology>| !Arc::ptr_eq(new, self.map.topology());
         if let Some(topology) = topology.filter(|new| is_news(new) && new.get(me).is_some()) {
@@ -191,7 +184,7 @@ impl Cluster {
     }
 
     /// Sends away the clients that wait on slots which have left, and notes who else has.
-    fn settle(&mut self, core: &mut Core, now: Moment) {
+    pub fn settle(&mut self, core: &mut Core, now: Moment) {
         let (map, topology) = (&self.map, self.map.topology());
         if self.settled.as_ref().is_some_and(|old| Arc::ptr_eq(old.topology(), topology)) {
             return;
@@ -219,12 +212,26 @@ impl Cluster {
         }
     }
 
-    fn primary(&self, config: &Config) -> Option<Primary> {
+    pub fn primary(&self, config: &Config) -> Option<Primary> {
         let address = match self.map.myself().primary {
             Some(primary) => &self.map.topology().get(primary)?.address,
             None => self.map.myself().source.as_ref()?,
         };
         Some(Primary { host: address.ip.clone(), port: address.port_for(config.tls_replication) })
+    }
+
+    /// Adds to the `cluster` section of INFO.
+    pub(crate) fn info(&self, info: &mut Info) {
+        if !self.gate.is_lone() {
+            let left = self.gate.lease().map(|lease| lease.remaining(Moment::now()));
+            info.field("cluster_lease_remaining_ms", left.unwrap_or_default().as_millis());
+        }
+        if let Some(count) = self.upkeep.connected_members {
+            info.field("cluster_in_sync_replicas", count);
+        }
+        if let Some(source) = &self.map.myself().source {
+            info.field("cluster_source", format_args!("{}:{}", source.ip, source.port));
+        }
     }
 }
 
@@ -240,69 +247,4 @@ fn await_first_lease(coordinator: &Coordinator) {
 fn first_map(config: &Config, me: NodeId, is_lone: bool) -> SlotMap {
     let slots = if is_lone { (0..SLOTS).collect() } else { SlotSet::default() };
     SlotMap::new(Arc::new(Topology::alone(me, settings::address(config), slots)), me)
-}
-
-impl NodeHost {
-    fn cluster(&mut self) -> Result<&mut Cluster, CommandError> {
-        self.cluster.as_deref_mut().ok_or(DISABLED)
-    }
-
-    /// Acts on the latest view. The effects must have been passed on.
-    pub(crate) fn tick_cluster(&mut self, core: &mut Core) {
-        let Some(mut cluster) = self.cluster.take() else { return };
-        let held_writes = cluster.holds_writes;
-        self.advance_cluster(&mut cluster, core);
-        let holds_writes = cluster.holds_writes;
-        self.cluster = Some(cluster);
-        if holds_writes != held_writes {
-            self.replication.is_quiet = holds_writes;
-            self.update_hold_on_writes(core);
-        }
-    }
-
-    fn advance_cluster(&mut self, cluster: &mut Cluster, core: &mut Core) {
-        cluster.relay.flush();
-        // The outcomes first, so that the view shows them.
-        let outcomes = cluster.take_outcomes();
-        let Some(coordinator) = &cluster.coordinator else { return };
-        let now = Moment::now();
-        cluster.failover.proposal.take_outcome(now);
-        cluster.upkeep.take_outcome(now);
-        let view = coordinator.view(now);
-        cluster.gate.follow_lease(view.lease, now);
-        cluster.adopt(view.topology, core);
-        self.keep_in_sync_set(cluster, core, now);
-        cluster.gate.serves_reads = !cluster.gate.is_up() && self.is_data_current(cluster, core);
-        cluster.settle(core, now);
-        if mem::replace(&mut cluster.was_up, cluster.gate.is_up()) != cluster.gate.is_up() {
-            cluster.redirect_waits(core);
-            match cluster.gate.refusal() {
-                Some(reason) => warn!("The cluster is down for this node: {reason}"),
-                None => info!("The cluster is up"),
-            }
-        }
-
-        self.replication.membership.process = Some(Process::new(cluster.map.me(), cluster.run));
-        if self.load.is_none() {
-            self.follow(core, cluster.primary(core.config()));
-        }
-        for (pending, outcome) in outcomes {
-            self.finish_change(cluster, core, pending, outcome);
-        }
-        cluster.holds_writes = cluster.map.myself().is_handing_over() && cluster.gate.has_lease();
-        self.take_part_in_failover(cluster, core, now);
-    }
-
-    /// Whether, lease or no lease, nobody has taken over: a replica that had would have hung up.
-    fn is_data_current(&self, cluster: &Cluster, core: &Core) -> bool {
-        let map = &cluster.map;
-        let is_attached = match map.myself().primary {
-            Some(_) => self.replication.is_link_up(),
-            None => {
-                let in_touch = self.replication.replicas_within(IN_TOUCH_SECONDS, core.now());
-                in_touch >= map.topology().heirs_of(map.me()).count()
-            }
-        };
-        cluster.gate.has_served() && cluster.gate.is_covered() && is_attached
-    }
 }

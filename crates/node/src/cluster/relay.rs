@@ -12,32 +12,18 @@ use std::time::Duration;
 use std::{mem, thread};
 
 use redkite_cluster::{NodeId, SlotMap};
-use redkite_commands::{Flag, Spec};
 use redkite_engine::Core;
 use redkite_engine::config::Config;
 use redkite_protocol::{Reply, Request, write_command};
 
 use super::Cluster;
-use crate::commands::Command;
 use crate::dial::{Destination, Dialer};
-
-pub(crate) const COMMANDS: &[Command] = &[RELAY];
 
 /// Once this many bytes wait for one node, further messages to it are dropped.
 const QUEUE_LIMIT: usize = 64 << 20;
 /// The most messages between two reads of their replies, which must fit the socket's buffer.
 const WINDOW: usize = 4096;
 const TIMEOUT: Duration = Duration::from_secs(5);
-
-const RELAY: Command = Command {
-    spec: Spec::new("cluster|relay", 4, "channel message", "Delivers another node's PUBLISH.")
-        .flags(&[Flag::Admin, Flag::NoScript, Flag::Loading, Flag::Stale, Flag::AllowBusy]),
-    run: |host, core, mut args, out| {
-        host.cluster()?.relay.received += 1;
-        out.count(core.publish(args.bytes()?, args.bytes()?));
-        Ok(())
-    },
-};
 
 /// Encoded commands, shared by all the links.
 #[derive(Default)]
@@ -47,7 +33,7 @@ struct Parcel {
 }
 
 #[derive(Default)]
-pub(super) struct Relay {
+pub(crate) struct Relay {
     links: BTreeMap<NodeId, Link>,
     /// Whether `links` has every live node.
     is_complete: bool,

@@ -1,24 +1,25 @@
-//! Deciding whether a request is served here, and the commands with which a client bends that.
+//! Deciding whether a request is served here.
 
 use redkite_cluster::{Moment, Naming, Query, Route, key_slot};
-use redkite_commands::{Access, Acl, Begin, CommandError, Find, Flag, Keys, Outcome, Spec};
-use redkite_engine::{Client, Core};
-use redkite_protocol::{Reply, Request};
+use redkite_commands::{Access, Begin, CommandError, Find, Flag, Keys, Outcome, Spec};
+use redkite_engine::Core;
+use redkite_protocol::Request;
 
 use super::{Cluster, settings};
-use crate::NodeHost;
-use crate::commands::Command;
-
-pub(crate) const COMMANDS: &[Command] = &[ASKING, READONLY, READWRITE];
 
 const CROSS_SLOT: CommandError =
     CommandError::new("CROSSSLOT Keys in request don't hash to the same slot");
+
 const DOWN: CommandError = CommandError::new("CLUSTERDOWN The cluster is down");
+
 const DOWN_FOR_WRITES: CommandError =
     CommandError::new("CLUSTERDOWN The cluster is down and only accepts read commands");
+
 const NO_REPLICAS: CommandError =
     CommandError::new("NOREPLICAS Not enough good replicas to write.");
+
 const UNSERVED: CommandError = CommandError::new("CLUSTERDOWN Hash slot not served");
+
 const TRY_AGAIN: CommandError =
     CommandError::new("TRYAGAIN Multiple keys request during rehashing of slot");
 
@@ -111,7 +112,7 @@ impl Cluster {
     }
 
     /// Ends the waits on keys that cannot be served here any more.
-    pub(super) fn redirect_waits(&self, core: &mut Core) {
+    pub fn redirect_waits(&self, core: &mut Core) {
         let config = core.config().clone();
         core.fail_waits(|client, keys| {
             if !self.gate.is_up() {
@@ -142,36 +143,4 @@ fn look_up_keys(core: &mut Core, requests: Requests<'_, '_>, query: &mut Query) 
             query.has_many_keys |= *first.get_or_insert(key) != key;
         }
     });
-}
-
-const fn of_connection(name: &'static str, summary: &'static str) -> Spec {
-    Spec::new(name, 1, "", summary).flags(&[Flag::Fast]).acl(&[Acl::Connection])
-}
-
-const ASKING: Command = Command {
-    spec: of_connection("asking", "Lets the next command reach a slot that is being imported."),
-    run: |host, core, _, out| set_mode(host, core, out, Client::set_asking),
-};
-
-const READONLY: Command = Command {
-    spec: of_connection("readonly", "Lets this connection read from a cluster replica.")
-        .flags(&[Flag::Loading, Flag::Stale]),
-    run: |host, core, _, out| set_mode(host, core, out, |client| client.set_readonly(true)),
-};
-
-const READWRITE: Command = Command {
-    spec: of_connection("readwrite", "Undoes READONLY.").flags(&[Flag::Loading, Flag::Stale]),
-    run: |host, core, _, out| set_mode(host, core, out, |client| client.set_readonly(false)),
-};
-
-fn set_mode(
-    host: &mut NodeHost,
-    core: &mut Core,
-    out: &mut Reply,
-    set: fn(&mut Client),
-) -> Outcome {
-    host.cluster()?;
-    set(core.client_mut());
-    out.ok();
-    Ok(())
 }

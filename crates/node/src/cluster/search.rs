@@ -8,39 +8,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use redkite_cluster::{SLOTS, SlotSet};
-use redkite_commands::{CommandError, Flag, Spec};
 use redkite_engine::Errand;
 use redkite_engine::config::Config;
 use redkite_protocol::{Frame, write_command};
 
 use super::Cluster;
-use crate::commands::Command;
 use crate::dial::{Destination, Dialer, Wire};
-
-pub(crate) const COMMANDS: &[Command] = &[SETTLED];
 
 /// A shard that is silent for this much longer than `search-timeout` has failed.
 const GRACE: Duration = Duration::from_secs(10);
-const MOVING: &str = "TRYAGAIN Slots are moving between shards, so a query might miss keys";
-
-const SETTLED: Command = Command {
-    spec: Spec::new("cluster|settled", 2, "", "Gives this primary's slots, unless any are moving.")
-        .flags(&[Flag::Admin, Flag::NoScript]),
-    run: |host, _, _, out| {
-        let cluster = host.cluster()?;
-        let me = cluster.map.myself();
-        if !cluster.gate.is_up() {
-            return Err(CommandError::new("CLUSTERDOWN The cluster is down"));
-        }
-        if !me.migrating.is_empty() || !me.importing.is_empty() {
-            return Err(CommandError::new(MOVING));
-        }
-        let ends = Vec::from_iter(me.slots.ranges().flat_map(|run| [*run.start(), *run.end()]));
-        out.array(ends.len());
-        ends.iter().for_each(|&end| out.integer(end.into()));
-        Ok(())
-    },
-};
+pub(crate) const MOVING: &str =
+    "TRYAGAIN Slots are moving between shards, so a query might miss keys";
 
 impl Cluster {
     /// Whether there may be other nodes.

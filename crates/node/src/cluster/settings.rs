@@ -65,7 +65,7 @@ pub(super) fn address(config: &Config) -> Address {
 }
 
 /// How to name nodes to the caller.
-pub(super) fn caller_naming(core: &Core) -> Naming<'_> {
+pub(crate) fn caller_naming(core: &Core) -> Naming<'_> {
     naming(core.config(), core.client(core.caller()).map(|client| client.peer()))
 }
 

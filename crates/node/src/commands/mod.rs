@@ -1,7 +1,11 @@
 //! The commands that need files or peers, which the engine does without.
 
+pub(crate) mod cluster;
 mod dump;
+pub(crate) mod failover;
+mod migrate;
 mod prefixes;
+mod replication;
 mod save;
 mod shutdown;
 mod wait;
@@ -15,16 +19,15 @@ pub(crate) use dump::payload_error;
 pub(crate) type Command = redkite_commands::Command<HostRun<NodeHost>>;
 
 pub(crate) const FAMILIES: &[Family<HostRun<NodeHost>>] = &[
-    Family { group: "cluster", commands: crate::cluster::ADMIN_COMMANDS },
-    Family { group: "cluster", commands: crate::cluster::INSPECT_COMMANDS },
-    Family { group: "cluster", commands: crate::cluster::RELAY_COMMANDS },
-    Family { group: "cluster", commands: crate::cluster::SEARCH_COMMANDS },
-    Family { group: "cluster", commands: crate::cluster::ROUTE_COMMANDS },
+    Family { group: "cluster", commands: cluster::admin::COMMANDS },
+    Family { group: "cluster", commands: cluster::inspect::COMMANDS },
+    Family { group: "cluster", commands: cluster::peers::COMMANDS },
+    Family { group: "cluster", commands: cluster::modes::COMMANDS },
     Family { group: "generic", commands: dump::COMMANDS },
-    Family { group: "generic", commands: crate::migrate::COMMANDS },
+    Family { group: "generic", commands: migrate::COMMANDS },
     Family { group: "generic", commands: wait::COMMANDS },
     Family { group: "server", commands: prefixes::COMMANDS },
     Family { group: "server", commands: save::COMMANDS },
     Family { group: "server", commands: shutdown::COMMANDS },
-    Family { group: "server", commands: crate::replication::COMMANDS },
+    Family { group: "server", commands: replication::COMMANDS },
 ];

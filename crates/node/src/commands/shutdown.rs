@@ -7,7 +7,7 @@ use redkite_protocol::Reply;
 
 use super::Command;
 use crate::NodeHost;
-use crate::shutdown::SHUTDOWN_FAILED;
+use crate::host::shutdown::SHUTDOWN_FAILED;
 
 pub(super) const COMMANDS: &[Command] = &[SHUTDOWN];
 

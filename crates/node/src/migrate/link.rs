@@ -15,7 +15,7 @@ const LONGEST_REPLY: usize = 256 << 10;
 
 /// Why keys did not move, as the reply says it.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Fault {
+pub(crate) enum Fault {
     #[error("IOERR error or timeout connecting to the client")]
     Connecting,
     #[error("IOERR error or timeout writing to target instance")]
@@ -51,7 +51,7 @@ impl Links {
 
     /// Runs `work` on a connection to `target`. If a kept one turns out to have been closed before
     /// it gave any reply, `work` runs again on a new one.
-    pub(super) fn with(
+    pub fn with(
         &mut self,
         dialer: &Dialer,
         core: &mut Core,
@@ -94,7 +94,7 @@ impl Links {
 
 /// Commands in their wire form.
 #[derive(Default)]
-pub(super) struct Pipeline(Vec<u8>);
+pub(crate) struct Pipeline(Vec<u8>);
 
 impl Pipeline {
     pub fn push(&mut self, command: &[impl AsRef<[u8]>]) {
@@ -106,7 +106,7 @@ impl Pipeline {
     }
 }
 
-pub(super) struct Link {
+pub(crate) struct Link {
     target: Destination,
     wire: Wire,
     unread: Vec<u8>,

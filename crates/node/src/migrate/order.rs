@@ -13,7 +13,7 @@ const OPTIONS_AT: usize = 6;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// What to move, where, and how.
-pub(super) struct Order<'a> {
+pub(crate) struct Order<'a> {
     pub target: Destination,
     pub db: i64,
     /// The arguments of AUTH, if it is needed.
@@ -63,7 +63,7 @@ impl<'a> Order<'a> {
 }
 
 /// A password or a key may itself be "KEYS", so the options are walked in order.
-pub(super) fn find_keys(request: Request<'_>, found: &mut dyn FnMut(usize, Access)) {
+pub(crate) fn find_keys(request: Request<'_>, found: &mut dyn FnMut(usize, Access)) {
     let (mut at, mut keys) = (OPTIONS_AT, KEY_AT..KEY_AT + 1);
     while let Some(option) = request.get(at) {
         let is = |name: &str| option.eq_ignore_ascii_case(name.as_bytes());

@@ -9,8 +9,9 @@ use redkite_persistence::log::{Replay, Transaction};
 use redkite_persistence::{FileError, Loader, StreamPlace};
 
 use super::Offline;
+use crate::host::loading;
 use crate::storage::freeze;
-use crate::{NodeError, NodeHost, Options, load};
+use crate::{NodeError, NodeHost, Options};
 
 pub(super) struct Loaded {
     pub engine: Engine<NodeHost>,
@@ -37,8 +38,8 @@ impl Loaded {
             Self::from_base(offline, &path, |loader| replay.read_base(loader, offline.progress))?;
         let client = engine.core.connect(Peer::new(Role::Log));
         for _ in 0..transactions {
-            if !load::replay_next(&mut engine, replay, client, &mut visit)? {
-                load::check_tail(&offline.config, replay)?;
+            if !loading::replay_next(&mut engine, replay, client, &mut visit)? {
+                loading::check_tail(&offline.config, replay)?;
                 break;
             }
             replay.report_to(offline.progress)?;
@@ -67,7 +68,7 @@ impl Loaded {
             Loader::new(store.keyspace.empty_like(), store.limits, 0).keeping_expired();
         read(&mut loader)?;
         let place = loader.place();
-        load::install(&mut engine, loader, path)?;
+        loading::install(&mut engine, loader, path)?;
         Ok(Self { engine, place })
     }
 

@@ -23,7 +23,7 @@ const QUEUED_EVENTS: usize = 32;
 const QUEUED_ACKNOWLEDGEMENTS: usize = 1024;
 
 /// What the thread tells the owner, in this order.
-pub(super) enum Event {
+pub(crate) enum Event {
     Connected(Closer),
     /// The primary has accepted PSYNC, and will send a snapshot.
     Syncing,
@@ -34,7 +34,7 @@ pub(super) enum Event {
     Failed(String),
 }
 
-pub(super) struct Synced {
+pub(crate) struct Synced {
     pub agreement: Agreement,
     /// It is empty after a partial resync.
     pub loader: Loader,
@@ -43,7 +43,7 @@ pub(super) struct Synced {
 }
 
 /// Ends the connection, and so its threads, when it is dropped.
-pub(super) struct Closer(Box<dyn Fn() + Send>);
+pub(crate) struct Closer(Box<dyn Fn() + Send>);
 
 impl Drop for Closer {
     fn drop(&mut self) {
@@ -52,7 +52,7 @@ impl Drop for Closer {
 }
 
 /// All that an attempt needs.
-pub(super) struct Attempt {
+pub(crate) struct Attempt {
     pub dialer: Dialer,
     pub config: Config,
     pub destination: Destination,
@@ -135,7 +135,7 @@ fn fill(reader: &mut impl BufRead) -> io::Result<&[u8]> {
     Some(reader.fill_buf()?).filter(|bytes| !bytes.is_empty()).ok_or_else(ended)
 }
 
-pub(super) fn silence() -> io::Error {
+pub(crate) fn silence() -> io::Error {
     io::Error::other("the primary has been silent for longer than repl-timeout")
 }
 

@@ -42,7 +42,7 @@ const MODULES: [(&str, &str); 5] = [
 
 /// What another kind of server understands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Abilities {
+pub(crate) struct Abilities {
     /// The Redis whose writes it knows.
     pub release: RedisRelease,
     pub is_valkey: bool,
@@ -91,7 +91,7 @@ impl Abilities {
 }
 
 /// A question that is on its way to a replica, on a thread of its own.
-pub(super) struct Probe {
+pub(crate) struct Probe {
     answer: Receiver<io::Result<Abilities>>,
     started_at: i64,
 }

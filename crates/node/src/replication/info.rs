@@ -104,7 +104,7 @@ impl Replication {
         info.field("repl_backlog_histlen", self.backlog_bytes() + pending);
     }
 
-    pub(super) fn write_role(&self, core: &Core, out: &mut Reply) {
+    pub fn write_role(&self, core: &Core, out: &mut Reply) {
         if let Some((primary, link)) = core.config().replicaof.as_ref().zip(self.link.as_ref()) {
             out.array(5);
             out.bulk(b"slave");

@@ -11,7 +11,7 @@ use super::Replication;
 pub(crate) struct Membership {
     /// How it names itself to its primary.
     pub process: Option<Process>,
-    pub(super) stands_still: bool,
+    pub stands_still: bool,
 }
 
 impl Replication {

@@ -7,16 +7,15 @@
 //! A primary's stream is its effects. A replica passes on its primary's bytes unchanged, so that an
 //! offset means the same all along a chain.
 
-mod commands;
 mod confirmation;
-mod connection;
-mod failover;
-mod foreign;
+pub(crate) mod connection;
+pub(crate) mod failover;
+pub(crate) mod foreign;
 mod info;
-mod link;
+pub(crate) mod link;
 mod members;
 mod portable;
-mod replicas;
+pub(crate) mod replicas;
 mod restart;
 mod transfer;
 mod vetting;
@@ -25,17 +24,15 @@ use std::time::Duration;
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use redkite_engine::config::{Config, Primary};
+use redkite_engine::config::Config;
 use redkite_engine::{ClientId, Core, Status};
 use redkite_protocol::Request;
 use redkite_replication::{History, Positions, StreamId};
 
-use crate::NodeHost;
+use self::failover::Failover;
+use self::link::Link;
+use self::replicas::Replicas;
 use crate::worker::Waker;
-pub(crate) use commands::{COMMANDS, address};
-use failover::Failover;
-use link::Link;
-use replicas::Replicas;
 
 const PING: &[u8] = b"*1\r\n$4\r\nPING\r\n";
 const GETACK: &[u8] = b"*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n";
@@ -44,31 +41,31 @@ pub(crate) struct Replication {
     /// Whether pings are held back, so that the offset stands still while writes do.
     pub(crate) is_quiet: bool,
     pub(crate) membership: members::Membership,
-    history: History,
-    positions: Positions,
-    replicas: Replicas,
+    pub history: History,
+    pub positions: Positions,
+    pub replicas: Replicas,
     /// Present on a replica, except while the link is applying commands.
-    link: Option<Link>,
-    is_replica: bool,
+    pub link: Option<Link>,
+    pub is_replica: bool,
     /// The database that the primary's stream has selected.
-    stream_db: usize,
-    is_restored: bool,
+    pub stream_db: usize,
+    pub is_restored: bool,
     loaded_position: Option<(StreamId, u64)>,
     /// The clients of ended links, which only the whole engine can forget.
-    departed: Vec<ClientId>,
-    failover: Option<Failover>,
+    pub departed: Vec<ClientId>,
+    pub failover: Option<Failover>,
     wants_acknowledgement: bool,
     pinged_at: i64,
     /// When this was last a replica, or had one.
     needed_backlog_at: i64,
-    waker: Waker,
+    pub waker: Waker,
 }
 
-fn new_id() -> StreamId {
+pub(crate) fn new_id() -> StreamId {
     StreamId::from_random(SmallRng::from_os_rng().random())
 }
 
-fn millis(seconds: u64) -> i64 {
+pub(crate) fn millis(seconds: u64) -> i64 {
     i64::try_from(seconds.saturating_mul(1000)).unwrap_or(i64::MAX)
 }
 
@@ -210,18 +207,18 @@ impl Replication {
     }
 
     /// Makes sure that nobody resumes from data that the stream no longer describes.
-    fn forget_history(&mut self, core: &mut Core) {
+    pub fn forget_history(&mut self, core: &mut Core) {
         self.replace_history(core, History::idle(new_id(), self.history.offset()));
     }
 
-    fn replace_history(&mut self, core: &mut Core, history: History) {
+    pub fn replace_history(&mut self, core: &mut Core, history: History) {
         (self.history, self.positions) = (history, Positions::default());
         (self.is_restored, core.process.host_bytes) = (false, 0);
         self.replicas.drop_all(core);
     }
 
     /// Goes on under another name, which the replicas learn by reconnecting.
-    fn branch(&mut self, core: &mut Core, id: StreamId) {
+    pub fn branch(&mut self, core: &mut Core, id: StreamId) {
         self.history.branch(id);
         self.replicas.drop_all(core);
     }
@@ -250,38 +247,5 @@ impl Replication {
 
     pub(crate) fn reset_stats(&mut self) {
         self.replicas.stats = Default::default();
-    }
-}
-
-impl NodeHost {
-    /// Starts to follow `primary`, or with none becomes a primary. The data stays as it is.
-    pub(crate) fn follow(&mut self, core: &mut Core, primary: Option<Primary>) {
-        if primary == core.config().replicaof {
-            return;
-        }
-        self.pass_on_effects(core);
-        let replication = &mut self.replication;
-        if let Some(mut link) = replication.link.take() {
-            link.hang_up(replication, core);
-        }
-        // The writes of an open transaction are in the data, and will now miss the stream.
-        if replication.is_listening() && core.store.effects.pending_len() > 0 {
-            replication.forget_history(core);
-        }
-        if let Some(Primary { host, port }) = &primary {
-            tracing::info!("Following the primary at {}:{port}", host.escape_debug());
-            replication.link = Some(Link::default());
-            replication.replicas.drop_all(core);
-            self.waits.abort(core);
-        } else {
-            replication.branch(core, new_id());
-            tracing::info!("This is now a primary, at offset {}", replication.offset());
-            core.store.effects.reselect();
-        }
-        (replication.is_replica, replication.positions) = (primary.is_some(), Positions::default());
-        replication.is_restored = false;
-        core.update_config(|config| config.replicaof = primary);
-        self.publish_status(core);
-        (self.replication.waker)();
     }
 }

@@ -18,7 +18,7 @@ const KEEPALIVE_MS: i64 = 1000;
 
 /// What a client has said of itself with REPLCONF.
 #[derive(Debug, Default)]
-pub(super) struct Traits {
+pub(crate) struct Traits {
     pub ip: Option<String>,
     pub port: u16,
     pub knows_branches: bool,
@@ -29,7 +29,7 @@ pub(super) struct Traits {
     pub wanted: Wanted,
 }
 
-pub(super) struct Replica {
+pub(crate) struct Replica {
     pub client: ClientId,
     pub ip: String,
     pub traits: Traits,
@@ -40,7 +40,7 @@ pub(super) struct Replica {
 }
 
 #[derive(Default)]
-pub(super) struct Stats {
+pub(crate) struct Stats {
     pub full_syncs: u64,
     pub partial_syncs: u64,
     pub refused_partial_syncs: u64,
@@ -48,7 +48,7 @@ pub(super) struct Stats {
     pub bytes_received: u64,
 }
 
-pub(super) struct Replicas {
+pub(crate) struct Replicas {
     pub all: Vec<Replica>,
     pub transfer: Option<Transfer>,
     pub stats: Stats,

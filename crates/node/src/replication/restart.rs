@@ -47,7 +47,7 @@ impl Replication {
 
     /// Call it before a primary adds to its stream, or names it to a replica.
     #[inline]
-    pub(super) fn take_over_stream(&mut self) {
+    pub fn take_over_stream(&mut self) {
         if std::mem::take(&mut self.is_restored) {
             self.history.branch(new_id());
         }

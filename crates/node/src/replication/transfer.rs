@@ -23,7 +23,7 @@ const QUEUED_CHUNKS: usize = 32;
 
 /// The kind of snapshot that a replica has asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Wanted {
+pub(crate) struct Wanted {
     pub is_ours: bool,
     /// What it can take, unless it is ours.
     pub abilities: Abilities,
@@ -64,7 +64,7 @@ enum Message {
 }
 
 /// The owner's end of a snapshot thread. Dropping it ends the thread.
-pub(super) struct Transfer {
+pub(crate) struct Transfer {
     messages: Receiver<Message>,
     progress: Arc<Progress>,
     has_begun: bool,

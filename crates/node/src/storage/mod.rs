@@ -4,6 +4,7 @@ mod append_log;
 mod compressor;
 mod freer;
 mod history;
+pub(crate) mod indexes;
 mod reconfigure;
 mod retained;
 mod snapshots;
@@ -18,13 +19,13 @@ use redkite_persistence::fs::FileSystem;
 use redkite_persistence::log::BaseWritten;
 use redkite_persistence::{Error, FileError, Format, Loader, Progress, Snapshot, StreamPlace};
 
+use self::compressor::Compressor;
+use self::freer::Freer;
+use self::retained::Retained;
+use self::snapshots::Snapshots;
 use crate::Options;
 use crate::worker::{Patience, Task, Worker};
 pub(crate) use append_log::AppendLog;
-use compressor::Compressor;
-use freer::Freer;
-use retained::Retained;
-use snapshots::Snapshots;
 
 /// The snapshot, the log, and the threads that serve them.
 pub(crate) struct Storage {
@@ -75,7 +76,7 @@ pub(crate) fn freeze(core: &Core) -> Snapshot {
     if keyspace.compression().totals().values > 0 {
         snapshot = snapshot.compressed_in_memory(keyspace.heap_bytes());
     }
-    crate::search::with_indexes(snapshot, core)
+    crate::storage::indexes::with_indexes(snapshot, core)
         .libraries(core.function_libraries().iter().map(|source| source.to_vec()))
         .compress(core.config().rdbcompression)
         .oldest_up_to(u16::MAX)

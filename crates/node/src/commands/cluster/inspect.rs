@@ -4,12 +4,12 @@ use std::fmt::Write;
 
 use redkite_cluster::{Member, Moment, NodeId, SLOTS, key_slot};
 use redkite_commands::{Args, CommandError, Flag, Outcome, Spec};
-use redkite_engine::{Core, Info};
+use redkite_engine::Core;
 use redkite_protocol::Reply;
 
 use super::admin::{admin, error, node};
-use super::{Cluster, settings};
 use crate::NodeHost;
+use crate::cluster::{Cluster, settings};
 use crate::commands::Command;
 
 pub(crate) const COMMANDS: &[Command] = &[
@@ -31,16 +31,16 @@ pub(crate) const COMMANDS: &[Command] = &[
 
 const VARIES: &[&str] = &["nondeterministic_output"];
 
-const fn topology(name: &'static str, summary: &'static str) -> Spec {
+pub(crate) const fn topology(name: &'static str, summary: &'static str) -> Spec {
     Spec::new(name, 2, "", summary).flags(&[Flag::Loading, Flag::Stale])
 }
 
-const INFO: Command = Command {
+pub(crate) const INFO: Command = Command {
     spec: topology("cluster|info", "Summarises the cluster's state.").tips(VARIES),
     run: info,
 };
 
-fn info(host: &mut NodeHost, core: &mut Core, _: Args<'_>, out: &mut Reply) -> Outcome {
+pub(crate) fn info(host: &mut NodeHost, core: &mut Core, _: Args<'_>, out: &mut Reply) -> Outcome {
     let cluster = host.cluster()?;
     cluster.gate.check(core.now(), cluster.coordinator.as_ref(), Moment::now());
     let (map, topology) = (&cluster.map, cluster.map.topology());
@@ -63,28 +63,6 @@ fn info(host: &mut NodeHost, core: &mut Core, _: Args<'_>, out: &mut Reply) -> O
     _ = write!(text, "total_cluster_links_buffer_limit_exceeded:{}\r\n", cluster.relay.dropped);
     out.verbatim(text);
     Ok(())
-}
-
-impl Cluster {
-    /// Adds to the `cluster` section of INFO.
-    pub(crate) fn info(&self, info: &mut Info) {
-        if !self.gate.is_lone() {
-            let left = self.gate.lease().map(|lease| lease.remaining(Moment::now()));
-            info.field("cluster_lease_remaining_ms", left.unwrap_or_default().as_millis());
-        }
-        if let Some(count) = self.upkeep.connected_members {
-            info.field("cluster_in_sync_replicas", count);
-        }
-        if let Some(source) = &self.map.myself().source {
-            info.field("cluster_source", format_args!("{}:{}", source.ip, source.port));
-        }
-    }
-
-    fn member(&self, text: &[u8]) -> Result<(NodeId, &Member), CommandError> {
-        let id = node(text, "Unknown node")?;
-        let member = self.map.topology().peer(self.map.me(), id);
-        Ok((id, member.ok_or_else(|| error(format_args!("Unknown node {id}")))?))
-    }
 }
 
 const MYID: Command = Command {
@@ -126,7 +104,12 @@ const SLAVES: Command = Command {
     run: replicas,
 };
 
-fn replicas(host: &mut NodeHost, core: &mut Core, mut args: Args<'_>, out: &mut Reply) -> Outcome {
+pub(crate) fn replicas(
+    host: &mut NodeHost,
+    core: &mut Core,
+    mut args: Args<'_>,
+    out: &mut Reply,
+) -> Outcome {
     let cluster = host.cluster()?;
     let (primary, member) = cluster.member(args.bytes()?)?;
     if member.primary.is_some() {
@@ -223,3 +206,11 @@ const SAVECONFIG: Command = Command {
     spec: admin("cluster|saveconfig", 2, "", "Does nothing, since etcd has every change."),
     run: |host, _, _, out| host.cluster().map(|_| out.ok()),
 };
+
+impl Cluster {
+    fn member(&self, text: &[u8]) -> Result<(NodeId, &Member), CommandError> {
+        let id = node(text, "Unknown node")?;
+        let member = self.map.topology().peer(self.map.me(), id);
+        Ok((id, member.ok_or_else(|| error(format_args!("Unknown node {id}")))?))
+    }
+}

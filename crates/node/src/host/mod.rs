@@ -1,27 +1,32 @@
-//! Where the engine meets the node's parts. Each hook only passes the call on.
+//! The node's parts together. The modules here do what takes more than one part.
 
-use std::io;
-use std::path::Path;
+mod cluster;
+mod following;
+mod in_sync;
+pub(crate) mod loading;
+pub(crate) mod migration;
+mod roles;
+pub(crate) mod shutdown;
+mod takeover;
 
-use redkite_commands::{CommandError, Family, Outcome, Spec};
+use redkite_commands::CommandError;
 use redkite_engine::config::Config;
-use redkite_engine::{ClientId, Core, Host, HostRun, Info, SystemClock};
-use redkite_persistence::dump;
-use redkite_protocol::{Reply, Request};
+use redkite_engine::{Core, Host, SystemClock};
 
+use self::migration::Hold;
+use self::shutdown::Stopping;
 use crate::cluster::Cluster;
 use crate::dial::Dialer;
 use crate::gate::{Feed, Gate, Guards, Waits};
 use crate::load::{Load, Reload};
-use crate::migrate::{Hold, Links};
+use crate::migrate::link::Links;
 use crate::options::{Clock, ConfigHook};
 use crate::prefixes::surveys::Surveys;
 use crate::replication::Replication;
-use crate::search::Searchers;
-use crate::shutdown::Stopping;
+use crate::searchers::Searchers;
 use crate::storage::Storage;
 use crate::worker::Patience;
-use crate::{NodeError, Options, commands, text_file};
+use crate::{NodeError, Options};
 
 /// What writes get once the node has shut down, as the engine's `Status::disk_error`. A driver can
 /// look for it while a script is running, when it cannot reach the node.
@@ -44,17 +49,17 @@ pub struct NodeHost {
     pub(crate) migration_links: Links,
     pub(crate) migration_hold: Option<Hold>,
     pub(crate) is_shut_down: bool,
-    clock: Time,
-    on_config: ConfigHook,
+    pub(crate) clock: Time,
+    pub(crate) on_config: ConfigHook,
 }
 
-enum Time {
+pub(crate) enum Time {
     System(SystemClock),
     Given(Clock),
 }
 
 impl Time {
-    fn now_micros(&self) -> i64 {
+    pub(crate) fn now_micros(&self) -> i64 {
         match self {
             Self::System(clock) => clock.now_micros(),
             Self::Given(now) => now() * 1000,
@@ -62,7 +67,7 @@ impl Time {
     }
 
     #[inline]
-    fn nanos(&self) -> u64 {
+    pub(crate) fn nanos(&self) -> u64 {
         match self {
             Self::System(clock) => clock.nanos(),
             Self::Given(now) => now() as u64 * 1_000_000,
@@ -174,121 +179,5 @@ impl NodeHost {
                 || self.replication.holds_writes()
                 || self.stopping.is_some(),
         );
-    }
-}
-
-impl Host for NodeHost {
-    fn now_micros(&self) -> i64 {
-        self.clock.now_micros()
-    }
-
-    #[inline]
-    fn nanos(&self) -> u64 {
-        self.clock.nanos()
-    }
-
-    fn commands() -> &'static [Family<HostRun<Self>>] {
-        commands::FAMILIES
-    }
-
-    fn info(&self, core: &Core, section: &str, info: &mut Info) {
-        match section {
-            "stats" => {
-                info.field("migrate_cached_sockets", self.migration_links.len());
-                self.gate.info(core, info);
-            }
-            "persistence" => {
-                Load::info(self.load.as_ref(), core, info);
-                self.storage.info(core, info);
-            }
-            "cluster" => self.cluster.iter().for_each(|cluster| cluster.info(info)),
-            "memory" => self.storage.freer.info(info),
-            _ => {}
-        }
-        self.replication.info(core, section, info);
-    }
-
-    fn apply_config(&mut self, core: &mut Core, old: &Config) -> Result<(), String> {
-        let change = self.storage.prepare(core, old, self.load.is_some())?;
-        (self.on_config)(old, core.config())?;
-        self.pass_on_effects(core);
-        self.storage.apply(core, change);
-        self.cluster.iter_mut().for_each(|cluster| cluster.reconfigure(old, core.config()));
-        self.publish_status(core);
-        Ok(())
-    }
-
-    fn rewrite_config(&mut self, core: &Core) -> Result<(), String> {
-        let mut config = core.config().clone();
-        // In a cluster, etcd says whom to follow.
-        config.replicaof.take_if(|_| config.cluster_enabled);
-        let path = config.file.as_ref().ok_or("ERR The server is running without a config file")?;
-        let old = match std::fs::read(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            old => old,
-        };
-        old.and_then(|old| text_file::replace(path, &config.rewrite(&old)))
-            .map_err(|error| format!("ERR Rewriting config file: {error}"))
-    }
-
-    fn reset_stats(&mut self) {
-        self.storage.reset_stats();
-        self.replication.reset_stats();
-        self.gate.reset_stats();
-    }
-
-    #[inline]
-    fn route(&mut self, core: &mut Core, requests: &[(&Spec, Request<'_>)]) -> Outcome {
-        let routed = self.cluster.as_mut().map_or(Ok(()), |cluster| cluster.route(core, requests));
-        if let Err(redirect) = routed {
-            self.hold_redirect(core, &redirect);
-            return Err(self.gate.vet_redirect(redirect));
-        }
-        self.gate.check(requests)
-    }
-
-    fn write_position(&self, core: &Core) -> u64 {
-        self.storage.log.appended() + core.store.effects.pending_len() as u64
-    }
-
-    fn wait_ended(&mut self, _: &mut Core, client: ClientId, out: &mut Reply) {
-        self.surveys.forget(client);
-        if !self.cluster.as_mut().is_some_and(|cluster| cluster.give_up(client, out)) {
-            let feed = Feed { storage: &self.storage, replication: &self.replication };
-            self.waits.give_up(client, feed, out);
-        }
-    }
-
-    fn client_closed(&mut self, _: &mut Core, client: ClientId) {
-        self.waits.forget(client);
-        self.replication.client_closed(client);
-        self.surveys.forget(client);
-    }
-
-    fn published(&mut self, core: &mut Core, request: Request<'_>) {
-        self.replication.published(core, request);
-        self.cluster.iter_mut().for_each(|it| it.published(core, &self.dialer, request));
-    }
-
-    fn busy_tick(&mut self, core: &mut Core) {
-        self.storage.is_mid_script = true;
-        self.cluster.iter().for_each(|cluster| cluster.pulse());
-        self.commit(core, Patience::Poll);
-    }
-
-    fn encode_functions(&self, sources: &[&[u8]]) -> Option<Vec<u8>> {
-        Some(dump::serialize_libraries(sources))
-    }
-
-    fn decode_functions(&self, payload: &[u8]) -> Result<Vec<Vec<u8>>, CommandError> {
-        dump::deserialize_libraries(payload).map_err(commands::payload_error)
-    }
-
-    fn read_file(&self, path: &Path) -> io::Result<Vec<u8>> {
-        std::fs::read(path)
-    }
-
-    fn write_file(&self, path: &Path, contents: &[u8]) -> io::Result<()> {
-        text_file::replace(path, contents)
     }
 }

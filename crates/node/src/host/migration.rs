@@ -4,10 +4,11 @@
 //! still has the old value takes over here and serves it again. Writes pause only once there is
 //! such a redirect to give, so a reshard of keys that nobody is using holds nothing up.
 
+use std::time::Duration;
+
 use redkite_commands::CommandError;
 use redkite_engine::Core;
 
-use super::REPLICA_PATIENCE;
 use crate::NodeHost;
 
 /// Deletions that the replicas may not have yet.
@@ -21,7 +22,7 @@ pub(crate) struct Hold {
 }
 
 impl NodeHost {
-    pub(super) fn note_migration(&mut self, core: &Core) {
+    pub(crate) fn note_migration(&mut self, core: &Core) {
         self.migration_hold = Some(Hold {
             position: None,
             ends: core.now() + REPLICA_PATIENCE.as_millis() as i64,
@@ -52,3 +53,6 @@ impl NodeHost {
         }
     }
 }
+
+/// The longest that all clients are held up for the sake of either side's replicas.
+pub(crate) const REPLICA_PATIENCE: Duration = Duration::from_secs(2);

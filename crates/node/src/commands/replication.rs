@@ -6,10 +6,10 @@ use redkite_engine::{Core, Role};
 use redkite_protocol::{Reply, parse_i64};
 use redkite_replication::{SNAP_CAPABILITY, StreamId};
 
+use super::Command;
 use super::failover::failover;
-use super::foreign::Abilities;
 use crate::NodeHost;
-use crate::commands::Command;
+use crate::replication::foreign::Abilities;
 
 pub(crate) const COMMANDS: &[Command] =
     &[REPLICAOF, SLAVEOF, REPLCONF, PSYNC, SYNC, ROLE, FAILOVER];

@@ -214,7 +214,10 @@ fn follow(core: &Core, mut args: Args<'_>) -> Parsed {
     if has_own_keys(core) {
         return Err(error("CLUSTER FOLLOW would erase this node's keys"));
     }
-    Ok(Change::Follow(Some(Address::new(crate::replication::address(host)?, port as u16))))
+    Ok(Change::Follow(Some(Address::new(
+        crate::commands::replication::address(host)?,
+        port as u16,
+    ))))
 }
 
 fn reset(core: &Core, mut args: Args<'_>) -> Parsed {

@@ -1,14 +1,10 @@
-//! The node's part in search: threads for long queries, and the indexes in snapshots.
-
-mod threads;
+//! Search indexes in snapshots.
 
 use std::collections::BTreeMap;
 
 use redkite_engine::Core;
 use redkite_persistence::{ModuleData, ModuleItem, Snapshot};
 use redkite_search::Item;
-
-pub(crate) use self::threads::Searchers;
 
 /// The attribute of a snapshot that holds the indexes in our own form.
 const INDEXES: &[u8] = b"redkite-search";
