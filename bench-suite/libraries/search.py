@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import faiss
 import hnswlib  # type: ignore[import-untyped]
@@ -18,8 +19,8 @@ from usearch.index import Index
 
 M, EF_CONSTRUCTION, PIXELS, HEADER = 16, 200, 28 * 28, 16
 
-Vectors = NDArray[np.float32]
-Search = Callable[[Vectors, int, int], NDArray[np.integer]]
+Vectors: TypeAlias = NDArray[np.float32]
+Search: TypeAlias = Callable[[Vectors, int, int], NDArray[np.integer]]
 """Takes the queries, how many neighbours to find and the EF."""
 
 
