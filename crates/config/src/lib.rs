@@ -12,6 +12,7 @@
 
 #![forbid(unsafe_code)]
 
+mod choices;
 mod declare;
 mod inert;
 mod lines;
@@ -27,6 +28,10 @@ mod values;
 use std::collections::BTreeSet;
 use std::fmt;
 
+pub use choices::{
+    Access, AppendFsync, ChannelDefault, EndpointType, IoBackend, LogFormat, LogLevel,
+    RedisRelease, Supervised, TlsAuthClients, TlsClientUser, ValueCompression,
+};
 pub use declare::Setting;
 pub use lines::lines;
 pub use load::{Files, LoadError, Loader, RenamedCommand, UserLine};
@@ -35,9 +40,8 @@ use redkite_protocol::glob;
 pub use reference::reference;
 pub use settings::Config;
 pub use values::{
-    Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
-    LogFormat, LogLevel, OutputLimit, OutputLimits, Percentiles, Primary, RedisRelease, SaveRule,
-    SaveRules, ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser, ValueCompression,
+    ClientMemory, KeyspaceEvents, OutputLimit, OutputLimits, Percentiles, Primary, SaveRule,
+    SaveRules, ShutdownFlags,
 };
 
 /// Why a setting was not changed. The text is Redis's, to be sent after `ERR `.

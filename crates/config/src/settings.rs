@@ -7,15 +7,17 @@ use std::path::PathBuf;
 
 use redkite_eviction::Policy;
 
+use super::choices::{
+    Access, AppendFsync, ChannelDefault, EndpointType, IoBackend, LogFormat, LogLevel,
+    RedisRelease, Supervised, TlsAuthClients, TlsClientUser, ValueCompression,
+};
 use super::declare::settings;
 use super::syntax::{
     Choice, Clamped, CountOrAuto, FileName, HostName, Integer, Memory, Octal, Own, Text, Words,
     YesNo,
 };
 use super::values::{
-    Access, AppendFsync, ChannelDefault, ClientMemory, EndpointType, IoBackend, KeyspaceEvents,
-    LogFormat, LogLevel, OutputLimits, Percentiles, Primary, RedisRelease, SaveRules,
-    ShutdownFlags, Supervised, TlsAuthClients, TlsClientUser, ValueCompression,
+    ClientMemory, KeyspaceEvents, OutputLimits, Percentiles, Primary, SaveRules, ShutdownFlags,
 };
 
 const INT: i64 = i32::MAX as i64;

@@ -36,7 +36,8 @@ impl Busy<'_> {
         self.0.core
     }
 
-    /// As [`Engine::execute`]. It takes nothing from the client whose script is running.
+    /// As [`Engine::execute`](crate::Engine::execute). It takes nothing from the client whose
+    /// script is running.
     pub fn execute(&mut self, id: ClientId, batch: &Batch, input: &[u8]) -> usize {
         if self.0.core.running.contains(&id) { 0 } else { self.0.execute(id, batch, input) }
     }

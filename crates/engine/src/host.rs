@@ -84,7 +84,8 @@ pub trait Host: 'static {
     /// Acts on CONFIG RESETSTAT.
     fn reset_stats(&mut self) {}
 
-    /// Redirects or refuses a request, or all those of a transaction, while [`Status::routed`].
+    /// Redirects or refuses a request, or all those of a transaction, while
+    /// [`Status::routed`](crate::Status::routed).
     fn route(&mut self, core: &mut Core, requests: &[(&Spec, Request<'_>)]) -> Outcome {
         Ok(())
     }

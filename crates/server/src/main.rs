@@ -16,6 +16,7 @@ mod network;
 mod ping;
 mod preflight;
 mod process;
+mod remote;
 mod server;
 mod settings_file;
 mod tools;

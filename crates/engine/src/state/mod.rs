@@ -165,7 +165,7 @@ impl Core {
         &self.config
     }
 
-    /// Changes settings, with no call of [`Host::apply_config`].
+    /// Changes settings, with no call of [`Host::apply_config`](crate::Host::apply_config).
     pub fn update_config(&mut self, change: impl FnOnce(&mut Config)) {
         change(&mut self.config);
         self.adopt_config();

@@ -14,7 +14,7 @@ pub struct Status {
     pub link_down: bool,
     /// `min-replicas-to-write` is not met, so writes get NOREPLICAS.
     pub too_few_replicas: bool,
-    /// Every request goes through [`Host::route`] first.
+    /// Every request goes through [`Host::route`](crate::Host::route) first.
     pub routed: bool,
     /// Writes cannot be made durable, and get this error.
     pub disk_error: Option<CommandError>,

@@ -16,14 +16,12 @@ use super::Command;
 use crate::NodeHost;
 use crate::host::migration::REPLICA_PATIENCE;
 use crate::migrate::link::{Fault, Link, Pipeline};
-use crate::migrate::order;
-use crate::migrate::order::Order;
+use crate::migrate::order::{self, Order};
 
 pub(crate) const COMMANDS: &[Command] = &[MIGRATE];
 
 /// A batch ends at either size. This bounds our memory, and the replies that the target queues.
 const BATCH_BYTES: usize = 1 << 20;
-
 const BATCH_KEYS: usize = 1000;
 
 const LISTED_KEYS: Keys = Keys::new(

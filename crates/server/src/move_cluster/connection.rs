@@ -3,20 +3,19 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use redkite_engine::config::Config;
-use redkite_node::{Destination, Wire};
-use redkite_protocol::{Frame, write_command};
+use redkite_protocol::Frame;
 
 use super::layout::Address;
-use crate::network::dial;
+use crate::remote::Remote;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Keeps one connection to each node, so that the pause is not spent on handshakes.
 pub struct Connections {
     config: Config,
-    open: HashMap<Address, Wire>,
+    open: HashMap<Address, Remote>,
 }
 
 /// The fields of an INFO reply.
@@ -29,9 +28,9 @@ impl Connections {
 
     /// Runs a command whose words are separated by spaces, and returns the reply as text.
     pub fn call(&mut self, node: &Address, command: &str) -> Result<String> {
-        let reply = self.connect(node).and_then(|mut wire| {
-            let reply = exchange(&mut wire, command.split(' '))?;
-            self.open.insert(node.clone(), wire);
+        let reply = self.connect(node).and_then(|mut remote| {
+            let reply = remote.call(command.split(' '))?;
+            self.open.insert(node.clone(), remote);
             text(reply)
         });
         reply.with_context(|| format!("{command:.60} on {node}"))
@@ -46,36 +45,17 @@ impl Connections {
         Ok(pair.split_once(' ').with_context(|| format!("{node} has no {name}"))?.1.into())
     }
 
-    fn connect(&mut self, node: &Address) -> Result<Wire> {
-        if let Some(wire) = self.open.remove(node) {
-            return Ok(wire);
+    fn connect(&mut self, node: &Address) -> Result<Remote> {
+        if let Some(remote) = self.open.remove(node) {
+            return Ok(remote);
         }
         let Config { masteruser, masterauth, tls_replication: tls, .. } = &self.config;
-        let (host, port) = (node.host.clone(), node.port);
-        let mut wire =
-            dial(&self.config, &Destination { host, port, tls: *tls, timeout: TIMEOUT })?;
+        let mut remote = Remote::dial(&self.config, (&node.host, node.port), *tls, TIMEOUT)?;
         if !masterauth.is_empty() {
             let words = [b"AUTH", masteruser.as_bytes(), masterauth];
-            text(exchange(&mut wire, words.into_iter().filter(|word| !word.is_empty()))?)?;
+            text(remote.call(words.into_iter().filter(|word| !word.is_empty()))?)?;
         }
-        Ok(wire)
-    }
-}
-
-fn exchange(wire: &mut Wire, words: impl Iterator<Item: AsRef<[u8]>>) -> Result<Frame> {
-    let mut bytes = Vec::new();
-    write_command(&mut bytes, words.collect::<Vec<_>>());
-    wire.writer.write_all(&bytes)?;
-    wire.writer.flush()?;
-    bytes.clear();
-    let mut chunk = [0; 16 << 10];
-    loop {
-        if let Some((frame, _)) = Frame::read(&bytes)? {
-            return Ok(frame);
-        }
-        let len = wire.reader.read(&mut chunk)?;
-        ensure!(len > 0, "the connection was closed");
-        bytes.extend_from_slice(&chunk[..len]);
+        Ok(remote)
     }
 }
 

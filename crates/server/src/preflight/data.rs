@@ -89,7 +89,7 @@ fn scan(source: &mut Source, options: &Preflight) -> Result<(BTreeMap<String, St
         cursor = bytes(next()?)?;
         let keys = strings(next()?)?;
         seen += keys.len() as u64;
-        let kinds = source.pipeline(keys.iter().map(|key| [&b"TYPE"[..], key]))?;
+        let kinds = source.remote.pipeline(keys.iter().map(|key| [&b"TYPE"[..], key]))?;
         for (key, kind) in keys.into_iter().zip(kinds) {
             let kind = String::from_utf8_lossy(&bytes(kind).context("TYPE gave")?).into_owned();
             if kind != "none" {
@@ -109,7 +109,7 @@ fn mean_size(source: &mut Source, keys: &[Vec<u8>], refusal: &mut Option<String>
     let (mut total, mut count) = (0, 0);
     for key in keys {
         let requests = [&[&b"MEMORY"[..], b"USAGE", key][..], &[b"PTTL", key]];
-        let replies = source.pipeline(requests)?;
+        let replies = source.remote.pipeline(requests)?;
         let expiry = if matches!(replies[1], Frame::Integer(0..)) {
             Expiry::At(i64::MAX / 2)
         } else {

@@ -3,18 +3,15 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use redkite_net::Outgoing;
-use redkite_protocol::{Frame, write_command};
+use redkite_protocol::Frame;
 
 use super::options::Preflight;
+use crate::remote::Remote;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
-/// No reply that is asked for comes near this.
-const MAX_REPLY: usize = 256 << 20;
 
 pub(super) struct Source {
-    wire: Outgoing,
-    input: Vec<u8>,
+    pub remote: Remote,
     /// As it was before any other request, so that it does not count ours.
     info: String,
 }
@@ -23,8 +20,8 @@ impl Source {
     pub fn open(options: &Preflight) -> Result<Self> {
         let (config, address) =
             (options.tls.clone().unwrap_or_default(), (&*options.host, options.port));
-        let wire = redkite_net::dial(&config, address, options.tls.is_some(), TIMEOUT)?;
-        let mut source = Self { wire, input: Vec::new(), info: String::new() };
+        let remote = Remote::dial(&config, address, options.tls.is_some(), TIMEOUT)?;
+        let mut source = Self { remote, info: String::new() };
         if options.user.is_some() || options.password.is_some() {
             let password = options.password.as_deref().unwrap_or_default();
             let words = [&b"AUTH"[..]].into_iter().chain(options.user.as_deref()).chain([password]);
@@ -34,7 +31,7 @@ impl Source {
         ensure!(source.field("loading") != Some("1"), "it is still loading its data");
         // Where they are known, these keep reads out of eviction's statistics and let a cluster's
         // replica answer.
-        source.pipeline(
+        source.remote.pipeline(
             [&["CLIENT", "NO-TOUCH", "ON"][..]]
                 .into_iter()
                 .chain((source.field("cluster_enabled") == Some("1")).then_some(&["READONLY"][..])),
@@ -69,38 +66,10 @@ impl Source {
     /// An error reply is an error.
     pub fn call(&mut self, words: &[impl AsRef<[u8]>]) -> Result<Frame> {
         let name = words.first().map_or(&[][..], AsRef::as_ref).escape_ascii();
-        match self.pipeline([words])?.remove(0) {
+        match self.remote.call(words)? {
             Frame::Error(text) => bail!("{name} gave: {}", String::from_utf8_lossy(&text)),
             reply => Ok(reply),
         }
-    }
-
-    /// The requests must be few enough, or their replies small enough, to be sent before any is read.
-    pub fn pipeline(
-        &mut self,
-        requests: impl IntoIterator<Item: IntoIterator<Item: AsRef<[u8]>>>,
-    ) -> Result<Vec<Frame>> {
-        let (mut output, mut count) = (Vec::new(), 0);
-        for words in requests {
-            write_command(&mut output, Vec::from_iter(words));
-            count += 1;
-        }
-        self.wire.writer.write_all(&output)?;
-        self.wire.writer.flush()?;
-        let (mut replies, mut used, mut chunk) = (Vec::new(), 0, vec![0; 256 << 10]);
-        while replies.len() < count {
-            if let Some((reply, len)) = Frame::read(&self.input[used..])? {
-                replies.push(reply);
-                used += len;
-                continue;
-            }
-            let len = self.wire.reader.read(&mut chunk)?;
-            ensure!(len > 0, "the server closed the connection");
-            ensure!(self.input.len() < MAX_REPLY, "a reply is too long");
-            self.input.extend(&chunk[..len]);
-        }
-        self.input.drain(..used);
-        Ok(replies)
     }
 }
 

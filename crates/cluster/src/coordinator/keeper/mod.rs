@@ -1,5 +1,7 @@
 //! The thread that holds the lease and makes changes.
 
+mod requests;
+
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, Sender};
 use std::sync::{Arc, Mutex};
@@ -11,9 +13,9 @@ use super::checkup::Checkup;
 use super::mirror::Mirror;
 use super::watcher::Watcher;
 use super::{Message, Profile, RETRY, Request, Shared, View, lock};
-use crate::etcd::{Condition, Etcd, Operation};
+use crate::etcd::{Etcd, Operation};
 use crate::topology::Recovered;
-use crate::{Address, Change, EtcdError, Lease, Member, Moment, NodeId, Refusal, Topology};
+use crate::{Address, Change, EtcdError, Lease, Member, Moment, NodeId, Topology};
 
 /// How often a lasting failure is logged.
 const REMINDER: Duration = Duration::from_secs(30);
@@ -21,9 +23,6 @@ const REMINDER: Duration = Duration::from_secs(30);
 const MESSAGES_PER_TURN: usize = 256;
 /// How often a replica asks after its primary's lease, in case the watch has died in silence.
 const VIGIL: Duration = Duration::from_secs(2);
-/// How long a change waits for news that it seems to follow. A transaction that finds the mirror
-/// stale costs a write to etcd's log and a reading of every record.
-const WATCH_LAG: Duration = Duration::from_millis(10);
 
 pub(super) struct Link {
     pub shared: Arc<Mutex<Shared>>,
@@ -287,70 +286,6 @@ impl Keeper {
         self.lease = self.holds_record().then_some(Lease { sent, ttl, ..lease });
         self.is_registered &= self.lease.is_some();
         Ok(())
-    }
-
-    /// Tries the oldest request once.
-    fn serve_request(&mut self) -> Result<Duration, EtcdError> {
-        let Some(request) = self.requests.pop_front() else { return Ok(Duration::ZERO) };
-        let wait = (request.asked_at + WATCH_LAG).since(Moment::now());
-        if request.change.is_old_news(&self.mirror.topology, self.me) {
-            self.answer(request, Ok(()));
-            return Ok(Duration::ZERO);
-        } else if !wait.is_zero() && request.change.is_ahead_of(&self.mirror.topology, self.me) {
-            self.requests.push_front(request);
-            return Ok(wait);
-        }
-        let mut topology = Topology::clone(&self.mirror.topology);
-        let outcome = request.change.apply(&mut topology, self.me);
-        let operations = self.mirror.operations(&topology);
-        // Even a refusal, or a change that changes nothing, must rest on the latest records.
-        let witness = request.change.depends_on(&self.mirror.topology, self.me);
-        let leases = [Some(self.me), witness].into_iter().flatten();
-        let mut conditions: Vec<Condition> =
-            leases.map(|id| self.mirror.lease_is_current(id)).collect();
-        conditions.push(self.mirror.is_current());
-
-        let outcome = match self.etcd.transact(&conditions, &operations) {
-            Ok(None) => {
-                self.requests.push_front(request);
-                return self.reload().map(|()| Duration::ZERO);
-            }
-            // The other node may be just starting.
-            Ok(_)
-                if matches!(outcome, Err(Refusal::NobodyAt(..)))
-                    && Moment::now() + 5 * RETRY < request.deadline() =>
-            {
-                self.requests.push_front(request);
-                return Ok(RETRY);
-            }
-            Ok(Some(revision)) => {
-                if !operations.is_empty() {
-                    self.mirror.commit(topology, revision);
-                }
-                self.is_retired = request.change == Change::Retire;
-                outcome
-            }
-            // It may have gone through, and making it twice could do harm.
-            Err(error) => {
-                self.checkup.note_failed_change(&error);
-                Err(Refusal::Etcd(error.to_string()))
-            }
-        };
-        self.publish();
-        self.answer(request, outcome);
-        Ok(Duration::ZERO)
-    }
-
-    fn refuse_overdue(&mut self) {
-        while let Some(request) = self.requests.pop_front_if(|it| it.deadline() < Moment::now()) {
-            let reason = self.obstacle.as_ref().map_or("etcd is too busy", |(reason, _)| reason);
-            self.answer(request, Err(Refusal::Etcd(reason.into())));
-        }
-    }
-
-    fn answer(&self, request: Request, outcome: Result<(), Refusal>) {
-        request.answer.send(outcome).ok();
-        (self.link.wake)();
     }
 
     fn publish(&self) {
