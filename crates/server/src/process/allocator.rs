@@ -106,6 +106,8 @@ fn collect_large_blocks(at_once: bool) {
 pub fn start_releasing_memory() -> io::Result<()> {
     // SAFETY: an option is a word that mimalloc reads afresh whenever it needs it.
     unsafe { mi::mi_option_set_default(PURGE_DELAY_OPTION, PURGE_DELAY_MS) };
+    #[cfg(target_env = "gnu")]
+    glibc::map_large_blocks();
     let release = || {
         let mut peak = 0;
         loop {
@@ -120,6 +122,24 @@ pub fn start_releasing_memory() -> io::Result<()> {
         }
     };
     thread::Builder::new().name("release".into()).spawn(release).map(drop)
+}
+
+/// The allocator of the C libraries.
+#[cfg(target_env = "gnu")]
+mod glibc {
+    use std::ffi::c_int;
+
+    const M_MMAP_THRESHOLD: c_int = -3;
+
+    unsafe extern "C" {
+        safe fn mallopt(option: c_int, value: c_int) -> c_int;
+    }
+
+    /// Left to itself glibc raises this threshold, and then keeps the megabytes that zstd takes to
+    /// train a dictionary.
+    pub fn map_large_blocks() {
+        mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    }
 }
 
 /// Releases what only the owner thread can: the gaps between the large blocks that it still holds.
