@@ -29,7 +29,7 @@ impl Core {
         let Some(is_sparse) = self.process.is_sparse.filter(|_| is_of_use) else {
             return false;
         };
-        let Some(mut sweep) = sweep.or_else(|| self.sweep_if_wasteful()) else { return false };
+        let Some(mut sweep) = self.checked(sweep) else { return false };
         let now = self.time.millis;
         let paced =
             if mem::replace(&mut self.compaction.last_slice, now) == now { 0 } else { WORK };
@@ -46,11 +46,12 @@ impl Core {
         self.compaction.sweep.is_some()
     }
 
-    fn sweep_if_wasteful(&mut self) -> Option<Sweep> {
+    /// Now and then, starts a sweep if one is due, or adapts the pace of the one that is `running`.
+    fn checked(&mut self, running: Option<Sweep>) -> Option<Sweep> {
         if self.status.loading
             || (0..CHECK_INTERVAL_MS).contains(&(self.time.millis - self.compaction.last_check))
         {
-            return None;
+            return running;
         }
         // Writes fill holes by themselves, and would pay for the sweep.
         let is_idle = mem::take(&mut self.compaction.writes_since_check) == 0;
@@ -58,10 +59,10 @@ impl Core {
         let tolerated = used / if is_idle { 200 } else { 25 };
         self.compaction.last_check = self.time.millis;
         self.compaction.settled_waste = self.compaction.settled_waste.min(waste);
-        (waste > self.compaction.settled_waste + tolerated).then(|| Sweep {
-            work_per_write: (waste * 100 / used).saturating_pow(2).min(MAX_WORK_PER_WRITE),
-            ..Sweep::default()
-        })
+        let is_due = waste > self.compaction.settled_waste + tolerated;
+        let sweep = running.or_else(|| is_due.then(Sweep::default))?;
+        let work_per_write = (waste * 100 / used).saturating_pow(2).min(MAX_WORK_PER_WRITE);
+        Some(Sweep { work_per_write, ..sweep })
     }
 
     /// The allocator may not know of all of it, so the resident size has a say too.
