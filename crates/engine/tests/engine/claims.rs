@@ -74,6 +74,17 @@ fn waiters_wake_on_the_deadline_in_the_order_that_they_came() {
 }
 
 #[test]
+fn a_newcomer_does_not_take_a_job_that_fell_due_between_ticks() {
+    let mut rig = Rig::new(&[]);
+    let [waiter, newcomer] = [(); 2].map(|()| rig.connect());
+    rig.ask(waiter, &add(300, "job"));
+    rig.ask(waiter, "BZCLAIM q 0");
+    rig.engine.host.advance(Duration::from_millis(300));
+    assert_eq!(rig.ask(newcomer, "BZCLAIM q 0"), "");
+    assert_eq!(rig.read(waiter), "*1 $3 job");
+}
+
+#[test]
 fn a_line_outlives_those_who_leave_it_or_time_out() {
     let mut rig = Rig::new(&[]);
     let [leaver, hasty, patient, popper, producer] = [(); 5].map(|()| rig.connect());
