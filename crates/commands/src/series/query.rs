@@ -32,7 +32,7 @@ pub(super) fn aggregators(args: &mut Args<'_>) -> Result<(Vec<Aggregator>, u64),
         return Err(error("Couldn't parse AGGREGATION"));
     };
     let parse = |(place, name): (usize, &[u8])| match name {
-        [] => Err(error("Empty aggregation type in list")),
+        [] if !names.is_empty() => Err(error("Empty aggregation type in list")),
         _ if place == MOST_AGGREGATORS => Err(error("Too many aggregation types")),
         _ => Aggregator::from_name(name).ok_or_else(|| error("Unknown aggregation type")),
     };
