@@ -57,6 +57,7 @@ pub use args::{Args, Count, Cursor, FromArg, Keyword, Rest, Timeout, TimeoutMs};
 pub use db::*;
 pub use error::{CommandError, Outcome};
 pub use keys::{Access, Begin, Find, KeyFinder, Keys};
+pub use series::LabelQuery;
 pub use spec::{Acl, Categories, Flag, Flags, Spec};
 
 /// The handler of a data command.

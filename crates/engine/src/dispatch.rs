@@ -6,7 +6,7 @@
 
 use std::mem;
 
-use redkite_commands::{Args, CommandError, Flag, Outcome};
+use redkite_commands::{Args, CommandError, Flag, LabelQuery, Outcome};
 use redkite_protocol::{Batch, Mark, Reply, Request};
 
 use crate::client::{Modes, held};
@@ -193,6 +193,11 @@ impl Context<'_> {
     ) -> Outcome {
         let args = Args::new(request, entry.first_argument());
         match entry.handler {
+            Handler::Data(_)
+                if self.core.search.spreads_labels && LabelQuery::is_for(entry.spec) =>
+            {
+                self.core.spread_label_query(entry.spec, request, out)
+            }
             Handler::Data(run) => {
                 let (db, mut context) = self.core.data_context();
                 context.in_script = origin == Origin::Script;
@@ -207,7 +212,6 @@ impl Context<'_> {
             Handler::Engine { family, member } => {
                 (FAMILIES[family as usize].commands[member as usize].run)(self, args, out)
             }
-
             Handler::Host { family, member } => self.run_hosted((family, member), args, out),
             Handler::Help => {
                 describe::help(&self.core.table, entry, out);

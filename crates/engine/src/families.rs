@@ -25,6 +25,7 @@ pub(crate) const FAMILIES: &[Family<Run>] = &[
     Family { group: "search", commands: search::WORDS },
     Family { group: "search", commands: search::SETTINGS },
     Family { group: "search", commands: search::SHARDS },
+    Family { group: "timeseries", commands: &[search::shards::REFRESH_CLUSTER] },
     Family { group: "server", commands: acl::COMMANDS },
     Family { group: "server", commands: configure::COMMANDS },
     Family { group: "server", commands: databases::COMMANDS },

@@ -12,8 +12,19 @@ pub struct Rows {
 }
 
 impl Rows {
-    pub(crate) fn new(width: usize) -> Self {
+    /// No rows yet. Each will have `width` values, or one if that is 0.
+    pub fn new(width: usize) -> Self {
         Self { width: width.max(1), times: Vec::new(), values: Vec::new() }
+    }
+
+    /// Appends a row.
+    ///
+    /// # Panics
+    /// If it has another number of values.
+    pub fn push(&mut self, time: u64, values: &[f64]) {
+        assert_eq!(values.len(), self.width);
+        self.times.push(time);
+        self.values.extend(values);
     }
 
     /// The number of rows.

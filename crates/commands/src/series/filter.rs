@@ -35,19 +35,6 @@ impl<'a> Filter<'a> {
         let found = keys.into_iter().filter_map(|key| Some((key, peek(db, key)?)));
         found.filter(|(_, series)| self.0.iter().all(|it| it.matches(&series.labels))).collect()
     }
-
-    /// As [`find`](Self::find), for a command that shows their samples.
-    pub fn read<'d>(&self, db: &'d Db<'_>) -> Result<Found<'d>, CommandError> {
-        let found = self.find(db);
-        if !found.iter().all(|(key, _)| db.may_read(key)) {
-            return Err(CommandError::new(concat!(
-                "NOPERM TSDB: current user doesn't have read permission to one or more keys ",
-                "that match the specified filter"
-            )));
-        }
-        found.iter().for_each(|(key, _)| _ = db.lookup(key));
-        Ok(found)
-    }
 }
 
 /// Which labels a reply shows.

@@ -100,3 +100,8 @@ pub(crate) fn follow_rename(db: &mut Db<'_>, old: &[u8], new: &[u8]) {
     }
     edit(db, new, |series| series.name = new.into());
 }
+
+/// The last sample of `series`, or its open bucket if it has one and the caller `wants_latest`.
+pub(super) fn last(db: &Db<'_>, key: &[u8], series: &Series, wants_latest: bool) -> Option<Sample> {
+    wants_latest.then(|| latest(db, key, series)).flatten().or(series.last())
+}

@@ -4,10 +4,12 @@ mod add;
 mod create;
 mod filter;
 mod info;
+mod label_query;
 mod links;
 mod many;
 mod number;
 mod options;
+mod parts;
 mod query;
 mod range;
 mod rules;
@@ -16,6 +18,7 @@ use std::borrow::Cow;
 
 use redkite_series::Series;
 
+pub use self::label_query::LabelQuery;
 pub(crate) use self::links::follow_rename;
 use crate::{Access, Acl, Command, CommandError, Db, Event, EventClass, Flag, Keys, Spec, Write};
 
@@ -36,6 +39,7 @@ pub(crate) const COMMANDS: &[Command] = &[
     many::MRANGE,
     many::MREVRANGE,
     many::QUERYINDEX,
+    parts::PART,
     info::INFO,
 ];
 

@@ -1,7 +1,6 @@
 //! Reading one series.
 
 use redkite_protocol::Reply;
-use redkite_series::Series;
 
 use super::query::{RangeQuery, write_rows};
 use super::{error, existing, links, number, reads};
@@ -22,23 +21,13 @@ pub(super) const GET: Command = Command {
         let key = args.key()?;
         let (series, wants_latest) = (existing(db, key)?, args.eat("LATEST"));
         args.finish().map_err(|_| error("wrong 3rd argument"))?;
-        write_last(db, key, &series, wants_latest, out);
+        match links::last(db, key, &series, wants_latest) {
+            Some(sample) => number::write_row(out, sample.time, &[sample.value]),
+            None => out.array(0),
+        }
         Ok(())
     },
 };
-
-pub(super) fn write_last(
-    db: &Db<'_>,
-    key: &[u8],
-    series: &Series,
-    wants_latest: bool,
-    out: &mut Reply,
-) {
-    match wants_latest.then(|| links::latest(db, key, series)).flatten().or(series.last()) {
-        Some(sample) => number::write_row(out, sample.time, &[sample.value]),
-        None => out.array(0),
-    }
-}
 
 const SYNTAX: &str = "key from to [LATEST] [FILTER_BY_TS timestamp [timestamp ...]] [FILTER_BY_VALUE min max] [COUNT count] [ALIGN align] [AGGREGATION aggregators duration] [BUCKETTIMESTAMP time] [EMPTY]";
 

@@ -4,13 +4,14 @@
 //! ```text
 //! FT._PART protocol count pattern... FT.SEARCH index ...     one shard's part of a query
 //! FT._HERE FT.CREATE index ...                               a change to this shard alone
+//! TS._PART TS.MRANGE ...                                     one shard's time series that match
 //! ```
 
 use std::mem;
 
-use redkite_commands::{Acl, Args, CommandError, Flag, Outcome, Spec};
+use redkite_commands::{Acl, Args, CommandError, Flag, LabelQuery, Outcome, Spec};
 use redkite_protocol::{Frame, OwnedRequest, Reply, Request, Version};
-use redkite_search::{Content, Documents, Error, FrozenReading, Question, Surroundings};
+use redkite_search::{Content, Documents, Error, Question, Surroundings};
 
 use super::long::LongAnswer;
 use super::query::start;
@@ -18,7 +19,7 @@ use super::settings::settings;
 use super::{define, refused, words};
 use crate::acl::key_rights;
 use crate::context::{Command, Context};
-use crate::state::search::{Parked, Terms};
+use crate::state::search::{Parked, Purpose, Terms};
 use crate::users::rights::{KeyRight, KeyRights};
 use crate::{Core, Errand};
 
@@ -86,6 +87,22 @@ fn here(cx: &mut Context<'_>, args: Args<'_>, out: &mut Reply) -> Outcome {
     outcome
 }
 
+pub(crate) const REFRESH_CLUSTER: Command = Command {
+    spec: Spec::new(
+        "timeseries.refreshcluster",
+        -1,
+        "",
+        "Makes this node's queries of time series by label cover every shard.",
+    )
+    .flags(&[Flag::ReadOnly, Flag::NoScript])
+    .acl(&[Acl::TimeSeries, Acl::Dangerous]),
+    run: |cx, _, out| {
+        cx.core.search.spreads_labels = cx.core.search.has_shards;
+        out.ok();
+        Ok(())
+    },
+};
+
 struct NoDocuments;
 
 impl Documents for NoDocuments {
@@ -100,14 +117,14 @@ impl Errand {
 
     /// Whether it only reads. If not, it is also for the primaries that have no slots yet.
     pub fn is_query(&self) -> bool {
-        self.definition.is_some()
+        !matches!(self.purpose, Purpose::Change)
     }
 
     /// Takes each shard's name and reply, or the error that is to be the client's.
     pub fn finish(self, replies: Result<Vec<(String, Frame)>, String>) -> LongAnswer {
         let mut reply = self.parked.blank_reply();
-        let outcome = replies.map_err(Error::Refused).and_then(|replies| match &self.definition {
-            Some(definition) => {
+        let outcome = replies.map_err(Error::Refused).and_then(|replies| match &self.purpose {
+            Purpose::Search(definition) => {
                 let mut around = Surroundings::new(&NoDocuments, self.now);
                 around.settings = self.parked.terms.settings;
                 let (question, arguments) =
@@ -120,7 +137,14 @@ impl Errand {
                     &mut reply,
                 )
             }
-            None => agree(replies, &mut reply).map(|()| None),
+            Purpose::Labels => {
+                let (parts, may_read) =
+                    (parts(replies)?, |key: &[u8]| self.parked.terms.may_read(key));
+                let merged = LabelQuery::parse(self.parked.request.as_request())
+                    .and_then(|query| query.merge(&parts, &may_read, &mut reply));
+                merged.map(|()| None).map_err(|error| Error::Refused(error.to_string()))
+            }
+            Purpose::Change => agree(replies, &mut reply).map(|()| None),
         });
         LongAnswer { parked: self.parked, ticket: self.ticket, reply, outcome }
     }
@@ -192,14 +216,30 @@ impl Core {
         let entry = self.table.resolve(args.request()).map_err(|_| CommandError::SYNTAX)?;
         let mut request = OwnedRequest::from_iter(["FT._HERE", entry.spec.name]);
         request.extend(args.request().skip(1).iter());
-        let terms = Terms {
-            question: Question::Search,
-            settings: settings(&self.config),
-            rights: None,
-            part: None,
-        };
-        let parked = self.parked(terms, args.request().skip(1), out);
-        self.send_on_errand(parked, request, None).map(|()| true)
+        let parked = self.parked(self.plain_terms(None), args.request().skip(1), out);
+        self.send_on_errand(parked, request, Purpose::Change).map(|()| true)
+    }
+
+    /// Asks every shard for the time series that match. The caller then writes no reply.
+    #[inline(never)]
+    pub(crate) fn spread_label_query(
+        &mut self,
+        command: &Spec,
+        request: Request<'_>,
+        out: &Reply,
+    ) -> Outcome {
+        let mut part = OwnedRequest::from_iter(["TS._PART", command.name]);
+        part.extend(request.skip(1).iter());
+        let query = part.as_request().skip(1);
+        LabelQuery::parse(query)?;
+        let terms = self.plain_terms(key_rights(self, request, KeyRight::Read));
+        let parked = self.parked(terms, query, out);
+        self.send_on_errand(parked, part, Purpose::Labels)
+    }
+
+    /// For an errand that queries no index.
+    fn plain_terms(&self, rights: Option<KeyRights>) -> Terms {
+        Terms { question: Question::Search, settings: settings(&self.config), rights, part: None }
     }
 
     /// `arguments` start at the index's name.
@@ -223,22 +263,22 @@ impl Core {
         request.extend(patterns);
         request.extend([name.as_bytes()].into_iter().chain(arguments.iter()));
         let parked = self.parked(terms, arguments, out);
-        self.send_on_errand(parked, request, Some(definition))
+        self.send_on_errand(parked, request, Purpose::Search(definition.into()))
     }
 
     fn send_on_errand(
         &mut self,
         parked: Parked,
         request: OwnedRequest,
-        definition: Option<FrozenReading>,
+        purpose: Purpose,
     ) -> Outcome {
         if !self.may_block() {
             return Err(CommandError::new(
-                "ERR In a cluster, search cannot be used inside MULTI or a script",
+                "ERR A command that goes to every shard cannot be used inside MULTI or a script",
             ));
         }
         let (ticket, now) = (self.search.ticket_for(parked.client), self.time.millis);
-        self.search.errands.push_back(Errand { parked, ticket, request, definition, now });
+        self.search.errands.push_back(Errand { parked, ticket, request, purpose, now });
         self.park(None);
         Ok(())
     }

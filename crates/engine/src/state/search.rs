@@ -20,6 +20,8 @@ pub(crate) struct Search {
     /// Commands that wait to be sent to every shard.
     pub errands: VecDeque<Errand>,
     pub has_shards: bool,
+    /// Whether queries of time series by label go to every shard too.
+    pub spreads_labels: bool,
     pub long_queries: u64,
     pub next_round: i64,
     pub garbage: Vec<Box<dyn Send>>,
@@ -34,6 +36,7 @@ impl Search {
             has_threads: false,
             errands: VecDeque::new(),
             has_shards: false,
+            spreads_labels: false,
             long_queries: 0,
             next_round: 0,
             garbage: Vec::new(),
@@ -92,6 +95,10 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
+    pub fn may_read(&self, key: &[u8]) -> bool {
+        self.rights.as_ref().is_none_or(|rights| rights.covers(key))
+    }
+
     /// `request` starts at the index's name.
     pub fn answer(
         &self,
@@ -100,7 +107,7 @@ impl Terms {
         around: Surroundings<'_>,
         out: &mut Reply,
     ) -> Result<Option<Cursor>, Error> {
-        let may_read = |key: &[u8]| self.rights.as_ref().is_none_or(|rights| rights.covers(key));
+        let may_read = |key: &[u8]| self.may_read(key);
         let mut around = around;
         around.settings = self.settings;
         around.may_read = self.rights.is_some().then_some(&may_read);
@@ -118,7 +125,14 @@ pub struct Errand {
     pub(crate) parked: Parked,
     pub(crate) ticket: u64,
     pub(crate) request: OwnedRequest,
-    /// The index's definition, for a query.
-    pub(crate) definition: Option<FrozenReading>,
+    pub(crate) purpose: Purpose,
     pub(crate) now: i64,
+}
+
+pub(crate) enum Purpose {
+    Change,
+    /// A query of the index that has this definition.
+    Search(Box<FrozenReading>),
+    /// A query of time series by their labels.
+    Labels,
 }

@@ -1,4 +1,4 @@
-//! Carrying a search command to every shard, on the nodes' client ports.
+//! Carrying a search command, or a query of time series, to every shard, on the nodes' client ports.
 //!
 //! A query goes to each shard between two CLUSTER SETTLED. If both give the same slots, and the
 //! shards' slots are every slot once over, then each key was in exactly one part of the answer.

@@ -66,6 +66,7 @@ const CHECKS: &[Check] = &[
     Check::new("migrate-awaits-replicas", migration::awaits_replicas).ours(),
     Check::new("operations", operations::grow_and_shrink).quick(),
     Check::new("search", search::covers_every_shard).quick().ours(),
+    Check::new("series", search::labels_cover_every_shard).quick().ours(),
     Check::new("fix", operations::fix),
     Check::new("manual-failover", operations::manual_failover),
     Check::new("etcd-shared", coordination::shared).ours(),

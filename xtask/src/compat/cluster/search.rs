@@ -1,4 +1,4 @@
-//! Search on any node of a cluster answers as one server with all the keys does, or fails.
+//! A query on any node of a cluster answers as one server with all the keys does, or fails.
 
 use anyhow::{Result, ensure};
 use redkite_harness::cluster::wait_for;
@@ -21,6 +21,15 @@ const QUERIES: &[&str] = &[
     "FT.AGGREGATE i '*=>[KNN 4 @v $q AS d]' PARAMS 2 q ! DIALECT 2 LOAD 1 @__key",
     "FT.HYBRID i SEARCH '@n:[50 50]' VSIM @v $q KNN 2 K 3 COMBINE LINEAR 0 LOAD 2 @n @__score PARAMS 2 q !",
     "FT.TAGVALS i g",
+];
+const LABEL_QUERIES: &[&str] = &[
+    "TS.QUERYINDEX site=x",
+    "TS.MGET WITHLABELS FILTER site=x room!=r1",
+    "TS.MRANGE - + SELECTED_LABELS room wing FILTER site=x",
+    "TS.MREVRANGE - + COUNT 2 AGGREGATION avg,max 20 FILTER room=(r0,r2)",
+    "TS.MRANGE - + WITHLABELS FILTER site=x GROUPBY room REDUCE sum",
+    "TS.MREVRANGE - + COUNT 2 AGGREGATION first 20 FILTER site=x GROUPBY room REDUCE max",
+    "TS.MRANGE - + FILTER site=nowhere",
 ];
 
 fn call(client: &mut Client, command: &str) -> Result<Value> {
@@ -92,4 +101,43 @@ pub fn covers_every_shard(subject: &Subject) -> Result<()> {
         "with a shard down, the count was {reply}"
     );
     Ok(())
+}
+
+pub fn labels_cover_every_shard(subject: &Subject) -> Result<()> {
+    const KEYS: &str = "TS.QUERYINDEX site=x";
+    let (mut cluster, whole) = (subject.cluster(0, &[])?, Server::start(&subject.program, &[])?);
+    let (ports, mut router, mut expected) = (cluster.ports(), cluster.router(), whole.connect()?);
+    let samples = (0..120).map(|n| (n % 20, n / 20 * 10 + n % 3, f64::from(n) / 7.0));
+    let adds = samples.map(|(key, time, value)| {
+        format!("TS.ADD s:{key} {time} {value} LABELS site x room r{}", key % 3)
+    });
+    for write in adds.chain(["TS.CREATE empty LABELS site x".into()]) {
+        let write = Vec::from_iter(write.split(' '));
+        router.ok(&write).and(expected.ok(&write))?;
+    }
+    let mut first = Client::connect(ports[0])?;
+    let own = first.ok(["DBSIZE"])?.integer()?;
+    ensure!(call(&mut first, KEYS)?.items().len() as i64 == own, "it covered other shards unasked");
+
+    for protocol in [Protocol::Resp2, Protocol::Resp3] {
+        expected = expected.speaking(protocol)?;
+        for &port in &ports {
+            let mut client = Client::connect(port)?.speaking(protocol)?;
+            require_start(&mut client, "TIMESERIES.REFRESHCLUSTER", "+OK")?;
+            for query in LABEL_QUERIES {
+                require_start(&mut client, query, &expected.ok(split_words(query)?)?.to_string())?;
+            }
+        }
+    }
+    require_start(&mut first, "TS.MRANGE - + FILTER room!=r1", "(error) ERR TSDB: please provide")?;
+
+    let mut restricted = Client::connect(ports[0])?;
+    require_start(&mut restricted, "ACL SETUSER some on nopass +@all ~s:[12]", "+OK")?;
+    require_start(&mut restricted, "AUTH some x", "+OK")?;
+    require_start(&mut restricted, KEYS, r#"["s:1", "s:2"]"#)?;
+    require_start(&mut restricted, "TS.MGET FILTER site=x", "(error) NOPERM")?;
+    require_start(&mut restricted, &format!("TS._PART {KEYS}"), "(error) NOPERM")?;
+
+    cluster.node(ports[1])?.kill()?;
+    require_start(&mut first, KEYS, "(error) CLUSTERDOWN")
 }
