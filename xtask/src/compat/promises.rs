@@ -89,18 +89,27 @@ fn files_open(old: &Path, new: &Path, settings: &[&str]) -> Result<()> {
     let mut client = server.connect()?;
     data::fill(&mut client, Features::RedisStreams)?;
     let expected = Contents::read(&mut client)?;
-    // This is compared apart, since BF.INFO gives a size in memory, which may differ.
-    client.ok(["BF.MADD", "visitors", "a", "b"])?;
+    add_bloom_filter(&server)?;
     client.ok(["SAVE"])?;
     server.terminate()?;
     server.restart_as(new)?;
+    take_bloom_filter(&server)?;
+    let difference = Contents::read(&mut server.connect()?)?.first_difference(&expected);
+    ensure!(difference.is_none(), "the data has changed: {difference:?}");
+    Ok(())
+}
+
+/// A Bloom filter is compared apart from other contents, since BF.INFO gives its size in memory.
+pub(super) fn add_bloom_filter(server: &Server) -> Result<()> {
+    server.connect()?.ok(["BF.MADD", "visitors", "a", "b"]).map(drop)
+}
+
+/// Checks the filter's members, and deletes it.
+pub(super) fn take_bloom_filter(server: &Server) -> Result<()> {
     let mut client = server.connect()?;
     let members = client.ok(["BF.MEXISTS", "visitors", "a", "b", "c"])?;
     ensure!(members.items() == [1, 1, 0].map(Value::Integer), "the Bloom filter gives {members}");
-    client.ok(["DEL", "visitors"])?;
-    let difference = Contents::read(&mut client)?.first_difference(&expected);
-    ensure!(difference.is_none(), "the data has changed: {difference:?}");
-    Ok(())
+    client.ok(["DEL", "visitors"]).map(drop)
 }
 
 fn public_items() -> Result<()> {

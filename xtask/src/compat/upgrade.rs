@@ -12,6 +12,7 @@ use redkite_harness::{Contents, Etcd, Server, released_server, wait_until};
 
 use super::Subject;
 use super::persistence::data::{self, Features};
+use super::promises::{add_bloom_filter, take_bloom_filter};
 use crate::Tally;
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -35,8 +36,8 @@ pub(super) fn run(subject: &Subject) -> Result<()> {
 fn one_server(old: &Path, new: &Path, settings: &[&str]) -> Result<()> {
     let mut server = Server::start(old, settings)?;
     data::fill(&mut server.connect()?, Features::RedisStreams)?;
-    server.connect()?.ok(["BF.ADD", "visitors", "a"])?;
     let expected = Contents::read(&mut server.connect()?)?;
+    add_bloom_filter(&server)?;
     while_writing(vec![server.port()], |serve_a_while| {
         for program in [new, old, new] {
             serve_a_while()?;
@@ -45,6 +46,7 @@ fn one_server(old: &Path, new: &Path, settings: &[&str]) -> Result<()> {
         Ok(())
     })?;
     server.connect()?.ok([&["DEL"][..], &COUNTERS].concat())?;
+    take_bloom_filter(&server)?;
     let difference = Contents::read(&mut server.connect()?)?.first_difference(&expected);
     ensure!(difference.is_none(), "the data has changed: {difference:?}");
     Ok(())
