@@ -4,7 +4,7 @@ use std::path::{self, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use pico_args::Arguments;
-use redkite_harness::{Peer, Profile, redkite_server, workspace_root};
+use redkite_harness::{Peer, Processor, workspace_root};
 
 use crate::report::OURS;
 
@@ -77,7 +77,7 @@ impl Options {
             let program = match (name, peer, &self.server) {
                 (_, Some(peer), _) => peer.server()?,
                 (OURS, _, Some(program)) => path::absolute(program)?,
-                (OURS, _, None) => redkite_server(Profile::Shipped)?,
+                (OURS, _, None) => Processor::native().shipped_server()?,
                 _ => bail!("unknown server {name:?}: choose from redkite, redis and valkey"),
             };
             Ok(Contender { name: name.into(), program })

@@ -2,13 +2,13 @@
 //! other key that expires, but knows nothing of these.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use redkite_commands::{Context, Store};
 use redkite_keyspace::Hash;
 
 /// A database's number, and a key in it.
-type Name = (usize, Rc<[u8]>);
+type Name = (usize, Arc<[u8]>);
 
 /// Invariant: both collections hold the same pairs.
 #[derive(Default)]
@@ -23,7 +23,7 @@ impl OwnDeadlines {
         if !is_local && self.by_name.is_empty() {
             return;
         }
-        let name = (db, Rc::from(key));
+        let name = (db, Arc::from(key));
         if let Some(old) = self.by_name.remove(&name) {
             self.by_time.remove(&(old, name.clone()));
         }

@@ -1,6 +1,7 @@
 //! A large string that stays in the buffer that it arrived in.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 
 use redkite_pages::{Arc, allocated};
 
@@ -14,7 +15,8 @@ const MAX_LEN: usize = 32 << 20;
 pub struct Adopted(Arc<Buffer>);
 
 struct Buffer {
-    bytes: Box<dyn AsRef<[u8]> + Send + Sync>,
+    /// They never change, so a panic cannot leave them half written.
+    bytes: AssertUnwindSafe<Box<dyn AsRef<[u8]> + Send + Sync>>,
     heap_bytes: usize,
 }
 
@@ -31,7 +33,7 @@ impl Adopted {
         let wrappers = allocated(size_of::<(usize, Buffer)>()) + allocated(size_of_val(&bytes));
         (Self::suits(len) && capacity <= len + len / 8).then(|| {
             let heap_bytes = wrappers + allocated(capacity);
-            Self(Arc::new(Buffer { bytes: Box::new(bytes), heap_bytes }))
+            Self(Arc::new(Buffer { bytes: AssertUnwindSafe(Box::new(bytes)), heap_bytes }))
         })
     }
 
@@ -42,7 +44,7 @@ impl Adopted {
 
 impl AsRef<[u8]> for Adopted {
     fn as_ref(&self) -> &[u8] {
-        (*self.0.bytes).as_ref()
+        (*self.0.bytes.0).as_ref()
     }
 }
 

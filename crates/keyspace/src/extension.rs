@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use redkite_pages::{Arc, Structure, allocated};
 
@@ -11,6 +12,10 @@ use redkite_pages::{Arc, Structure, allocated};
 // The box keeps the pointer thin, so that no other key pays for a table of methods.
 #[derive(Clone, Debug)]
 pub struct Extension(Arc<Box<dyn Erased>>);
+
+// As the other values are: a structure's data changes only through `&mut`.
+impl UnwindSafe for Extension {}
+impl RefUnwindSafe for Extension {}
 
 /// [`Structure`] as a trait object.
 trait Erased: Any + Debug + Send + Sync {

@@ -83,8 +83,6 @@ pub enum Profile {
     Debug,
     /// What `cargo install` builds.
     Release,
-    /// What `cargo xtask dist` ships.
-    Shipped,
 }
 
 /// The path of `redkite-server`: `$REDKITE_SERVER` if set, or else a fresh build.
@@ -95,7 +93,6 @@ pub fn redkite_server(profile: Profile) -> Result<PathBuf> {
     match profile {
         Profile::Debug => built_server(cargo()?.arg("build")),
         Profile::Release => built_server(cargo()?.args(["build", "--release"])),
-        Profile::Shipped => crate::Processor::native().shipped_server(),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 use pico_args::Arguments;
@@ -15,6 +16,13 @@ use crate::Tally;
 
 /// Settings whose value is not compared. `activedefrag` said `no` while compaction was always on.
 const VARYING: [&str; 3] = ["port", "dir", "activedefrag"];
+
+/// Re-exports from another crate, which `cargo-semver-checks` takes for removals. The engine's
+/// tests use them by these paths.
+const MOVED: [&str; 3] =
+    ["redkite_commands::glob", "redkite_engine::config", "redkite_keyspace::Limits"];
+/// Its exit status when it has compared everything, and has findings.
+const BREAKS_FOUND: i32 = 100;
 
 /// Names, each with what must stay the same about it.
 type Listing = BTreeMap<String, String>;
@@ -122,7 +130,20 @@ fn public_items() -> Result<()> {
                 .arg(&tools),
         )?;
     }
-    let mut check = std::process::Command::new(checker);
+    let mut check = Command::new(checker);
     check.current_dir(redkite_harness::workspace_root()?);
-    run_program(check.args(["semver-checks", "--baseline-rev", RELEASE, "--release-type", "minor"]))
+    check.args(["semver-checks", "--baseline-rev", RELEASE, "--release-type", "minor"]);
+    let output = check.args(["--color", "never"]).stderr(Stdio::inherit()).output()?;
+    let report = String::from_utf8_lossy(&output.stdout);
+    let lists = report.split("Failed in:\n").skip(1);
+    let findings = lists.flat_map(|list| list.lines().take_while(|line| line.starts_with("  ")));
+    let (moved, broken): (Vec<_>, Vec<_>) =
+        findings.partition(|line| MOVED.iter().any(|path| line.contains(path)));
+    ensure!(broken.is_empty(), "\n{}", broken.join("\n"));
+    // Any other failure means that some crate was not compared.
+    ensure!(
+        output.status.success() || output.status.code() == Some(BREAKS_FOUND) && !moved.is_empty(),
+        "cargo-semver-checks failed"
+    );
+    Ok(())
 }

@@ -7,5 +7,6 @@ mod hosting;
 mod leases;
 mod limits;
 mod monitoring;
+mod released;
 mod rig;
 mod simulation;
