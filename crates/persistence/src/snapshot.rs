@@ -1,5 +1,7 @@
 //! What a snapshot holds: the keys of one moment, and the facts that go with them.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
 use redkite_keyspace::Frozen;
 
 use crate::{Recipient, StreamPlace};
@@ -21,6 +23,10 @@ pub struct Snapshot {
     pub(crate) recipient: Option<Recipient>,
     pub(crate) newest_version: Option<u16>,
 }
+
+// The closures cannot be reached through `&`, and each is used up by its one call.
+impl UnwindSafe for Snapshot {}
+impl RefUnwindSafe for Snapshot {}
 
 impl Snapshot {
     /// The keys in `frozen`, as of `now` in Unix milliseconds.

@@ -7,7 +7,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Result, ensure};
 use pico_args::Arguments;
 use redkite_harness::{
-    Client, Contents, RELEASE, Server, Value, cache_dir, cargo, released_server, run as run_program,
+    Client, Contents, RELEASE, Server, Value, cache_dir, cargo, released_server,
+    run as run_program, workspace_root,
 };
 
 use super::Subject;
@@ -131,8 +132,11 @@ fn public_items() -> Result<()> {
         )?;
     }
     let mut check = Command::new(checker);
-    check.current_dir(redkite_harness::workspace_root()?);
+    check.current_dir(workspace_root()?);
     check.args(["semver-checks", "--baseline-rev", RELEASE, "--release-type", "minor"]);
+    for name in released_libraries()? {
+        check.args(["--package", &name]);
+    }
     let output = check.args(["--color", "never"]).stderr(Stdio::inherit()).output()?;
     let report = String::from_utf8_lossy(&output.stdout);
     let lists = report.split("Failed in:\n").skip(1);
@@ -146,4 +150,14 @@ fn public_items() -> Result<()> {
         "cargo-semver-checks failed"
     );
     Ok(())
+}
+
+/// Newer crates have nothing to be compared with.
+fn released_libraries() -> Result<Vec<String>> {
+    let mut list = Command::new("git");
+    list.args(["ls-tree", "-r", "--name-only", RELEASE]).current_dir(workspace_root()?);
+    let files = redkite_harness::output(&mut list)?;
+    let folders =
+        files.lines().filter_map(|it| it.strip_prefix("crates/")?.strip_suffix("/src/lib.rs"));
+    Ok(folders.map(|folder| format!("redkite-{folder}")).collect())
 }
