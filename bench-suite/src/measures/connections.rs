@@ -3,10 +3,9 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
-use redkite_harness::{free_port, make_certificates, output};
+use redkite_harness::{free_port, make_certificates};
 use tempfile::TempDir;
 
 use crate::case::{Case, Cases, Running};
@@ -15,7 +14,10 @@ use crate::process::{self, Cores};
 use crate::report::Metric;
 use crate::workload::{GET, SET, VALUE, Workload, load_strings};
 
-const SLOW_DISK: &str = include_str!("../../examples/slow_disk.rs");
+/// Makes each sync take 2 ms and do nothing. It stops a server at no other call, and works for one
+/// that is linked statically.
+const SLOW_DISK: &str = "strace -D -f --seccomp-bpf -qq -o /dev/null -e trace=fsync,fdatasync \
+    -e inject=fsync,fdatasync:retval=0:delay_exit=2000";
 const SYNCS_A_SECOND: f64 = 500.0;
 
 pub fn cases(cases: &mut Cases) {
@@ -103,9 +105,6 @@ fn idle(case: &mut Case<'_>) -> Result<()> {
 /// stands still during a sync splits its clients into groups that take turns.
 fn behind_a_slow_disk(case: &mut Case<'_>) -> Result<()> {
     let dir = TempDir::new()?;
-    fs::write(dir.path().join("slow_disk.rs"), SLOW_DISK)?;
-    let compile = ["--edition", "2024", "--crate-type", "cdylib", "-O", "slow_disk.rs"];
-    output(Command::new("rustc").args(compile).current_dir(&dir))?;
     let settings =
         ["--appendonly", "yes", "--appendfsync", "always", "--auto-aof-rewrite-percentage", "0"];
     let start = |contender| with_slow_disk(contender, dir.path())?.start(Cores::Server, &settings);
@@ -124,11 +123,10 @@ fn behind_a_slow_disk(case: &mut Case<'_>) -> Result<()> {
     })
 }
 
-/// A contender that runs with the library in `dir` preloaded.
+/// A contender that is started by a script in `dir`.
 fn with_slow_disk(contender: &Contender, dir: &Path) -> Result<Contender> {
-    let (script, library) = (dir.join(&contender.name), dir.join("libslow_disk.so"));
-    let program = &contender.program;
-    fs::write(&script, format!("#!/bin/sh\nLD_PRELOAD={library:?} exec {program:?} \"$@\"\n"))?;
+    let (script, program) = (dir.join(&contender.name), &contender.program);
+    fs::write(&script, format!("#!/bin/sh\nexec {SLOW_DISK} {program:?} \"$@\"\n"))?;
     fs::set_permissions(&script, Permissions::from_mode(0o755))?;
     Ok(Contender { name: contender.name.clone(), program: script })
 }
