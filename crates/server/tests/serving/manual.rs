@@ -35,7 +35,7 @@ fn every_transcript_gives_the_replies_shown() -> Result<()> {
     for (path, page) in pages()? {
         for case in Transcript::of_manual(&page).with_context(|| path.display().to_string())?.cases
         {
-            let stage = Live::on(Server::start(&program(), &[])?)?;
+            let stage = Live::on(Server::start(&program(), &["--io-threads", "1"])?)?;
             let mismatches = case.check(stage, Protocol::Resp2, false)?;
             faults.extend(mismatches.iter().map(|mismatch| format!("{}: {mismatch}", case.name)));
             played += 1;

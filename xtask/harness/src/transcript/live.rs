@@ -15,7 +15,8 @@ pub struct Live {
 }
 
 impl Live {
-    /// Takes over a server that has just started.
+    /// Takes over a server that has just started. It must have no I/O threads, which would let one
+    /// connection's replies pass another's.
     pub fn on(server: Server) -> Result<Self> {
         Ok(Self { control: server.connect()?, server })
     }
