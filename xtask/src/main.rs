@@ -59,12 +59,12 @@ fn peers() -> Result<()> {
     Ok(())
 }
 
-/// The tests that start a program are left out, since under an emulator they cannot run one.
+/// QEMU cannot start another program, and ignores `madvise`. Tests that need either are left out.
 fn test_on_arm(args: Arguments) -> Result<()> {
     let (mut test, args) = (Processor::Aarch64.cargo("test")?, args.finish());
     if args.is_empty() {
         test.args(["--workspace", "--lib", "--tests", "--exclude", "redkite-server"]);
-        test.args(["--", "--skip", "a_panic_ends_the_process"]);
+        test.args(["--", "--skip", "a_panic_ends_the_process", "--skip", "fs::mapped"]);
     }
     run(test.args(args))
 }
