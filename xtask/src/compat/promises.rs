@@ -113,11 +113,15 @@ pub(super) fn add_bloom_filter(server: &Server) -> Result<()> {
     server.connect()?.ok(["BF.MADD", "visitors", "a", "b"]).map(drop)
 }
 
-/// Checks the filter's members, and deletes it.
+/// Checks the filter's members and all that BF.INFO says but its size, and deletes it.
 pub(super) fn take_bloom_filter(server: &Server) -> Result<()> {
     let mut client = server.connect()?;
     let members = client.ok(["BF.MEXISTS", "visitors", "a", "b", "c"])?;
     ensure!(members.items() == [1, 1, 0].map(Value::Integer), "the Bloom filter gives {members}");
+    for (field, expected) in [("CAPACITY", 100), ("FILTERS", 1), ("ITEMS", 2), ("EXPANSION", 2)] {
+        let info = client.ok(["BF.INFO", "visitors", field])?;
+        ensure!(info.items() == [Value::Integer(expected)], "the Bloom filter's {field} is {info}");
+    }
     client.ok(["DEL", "visitors"]).map(drop)
 }
 
