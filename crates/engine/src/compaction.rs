@@ -29,7 +29,7 @@ impl Core {
         let Some(is_sparse) = self.process.is_sparse.filter(|_| is_of_use) else {
             return false;
         };
-        let Some(mut sweep) = self.checked(sweep) else { return false };
+        let Some(mut sweep) = self.start_or_pace(sweep) else { return false };
         let now = self.time.millis;
         let paced =
             if mem::replace(&mut self.compaction.last_slice, now) == now { 0 } else { WORK };
@@ -47,7 +47,7 @@ impl Core {
     }
 
     /// Now and then, starts a sweep if one is due, or adapts the pace of the one that is `running`.
-    fn checked(&mut self, running: Option<Sweep>) -> Option<Sweep> {
+    fn start_or_pace(&mut self, running: Option<Sweep>) -> Option<Sweep> {
         if self.status.loading
             || (0..CHECK_INTERVAL_MS).contains(&(self.time.millis - self.compaction.last_check))
         {

@@ -57,7 +57,7 @@ impl Context<'_> {
         self.core.time.sync_if_stale(self.host);
         self.core.clients[id].last_active = self.core.time.millis;
         // What has fallen due since the last tick belongs to those who wait for it.
-        self.ring_lines();
+        self.core.blocked.ring_lines(self.core.time.millis);
         self.serve_ready_keys();
         let result = self.turn(id, body);
         if self.core.tracking.clients > 0 && !self.core.is_busy {

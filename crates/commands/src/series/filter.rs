@@ -9,8 +9,6 @@ use super::options::after;
 use super::{error, peek};
 use crate::{Args, CommandError, Db};
 
-pub(super) type Found<'d> = Vec<(&'d [u8], Cow<'d, Series>)>;
-
 pub(super) struct Filter<'a>(Vec<Matcher<'a>>);
 
 impl<'a> Filter<'a> {
@@ -24,7 +22,7 @@ impl<'a> Filter<'a> {
     }
 
     /// The matching series in order of key, found among those of the rarest label.
-    pub fn find<'d>(&self, db: &'d Db<'_>) -> Found<'d> {
+    pub fn find<'d>(&self, db: &'d Db<'_>) -> Vec<(&'d [u8], Cow<'d, Series>)> {
         let keys_with = |term: &Vec<u8>| db.database().keys_with_term(term);
         let choices = self.0.iter().filter_map(Matcher::terms);
         let rarest =

@@ -151,17 +151,16 @@ impl<'a> LabelQuery<'a> {
 impl Wanted<'_> {
     fn rows(&mut self, db: &Db<'_>, key: &[u8], series: &Series) -> Result<Rows, CommandError> {
         let mut rows = Rows::new(1);
-        if !matches!(self, Self::Keys) {
-            db.lookup(key);
-        }
         match self {
             Self::Keys => {}
             Self::Last { wants_latest, .. } => {
+                db.lookup(key);
                 if let Some(last) = links::last(db, key, series, *wants_latest) {
                     rows.push(last.time, &[last.value]);
                 }
             }
             Self::Ranges { query, grouping, .. } => {
+                db.lookup(key);
                 if grouping.as_ref().is_none_or(|it| series.labels.get(it.label).is_some()) {
                     rows = query.run(db, key, series)?;
                 }

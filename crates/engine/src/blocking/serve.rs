@@ -77,19 +77,10 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Makes ready the keys of the lines whose time has come.
-    #[inline]
-    pub(crate) fn ring_lines(&mut self) {
-        while let Some(LineId { db, key, .. }) = self.core.blocked.lines.ring(self.core.time.millis)
-        {
-            self.core.blocked.key_changed(db, &key);
-        }
-    }
-
     /// Ends the waits whose time is up, and retries those that asked to be.
     pub(crate) fn ring_alarms(&mut self) {
         let now = self.core.time.millis;
-        self.ring_lines();
+        self.core.blocked.ring_lines(now);
         while let Some(&(_, id)) = self.core.blocked.alarms.first().filter(|(time, _)| *time <= now)
         {
             let client = &self.core.clients[id];

@@ -33,6 +33,14 @@ impl Blocked {
         }
     }
 
+    /// Makes ready the keys of the lines whose time has come.
+    #[inline]
+    pub fn ring_lines(&mut self, now: i64) {
+        while let Some(line) = self.lines.ring(now) {
+            self.key_changed(line.db, &line.key);
+        }
+    }
+
     pub fn database_changed(&mut self, db: usize) {
         let keys = self.by_key.iter().filter(|&(index, ..)| index == db);
         for key in keys.map(|(_, key, _)| Name::from(key)).collect::<Vec<_>>() {
